@@ -1,0 +1,1 @@
+"""Test history in DuckDB."""

@@ -1,0 +1,1 @@
+"""Answers as text, charts and pages. Nothing here analyses."""
