@@ -1,0 +1,1 @@
+"""Where a run came from: its commit, its base and its CI build."""
