@@ -20,11 +20,14 @@ _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 def git(repo: pygit2.Repository, *args: str, stdin: str = "", online: bool = False) -> bytes:
     """The output of a git command. Unless it is `online`, git fetches nothing, even what a partial clone lacks."""
     env = {key: value for key, value in os.environ.items() if key not in ("GIT_DIFF_OPTS", "GIT_WORK_TREE")}
+    env["GIT_TERMINAL_PROMPT"] = "0"
+    if not online:
+        env |= _OFFLINE
     try:
         done = subprocess.run(
             ["git", "--git-dir", repo.path, "--no-replace-objects", "-c", "core.fsmonitor=false", *args],
             cwd=repo.workdir or repo.path,
-            env=env | {"GIT_TERMINAL_PROMPT": "0"} | ({} if online else _OFFLINE),
+            env=env,
             input=stdin.encode(),
             capture_output=True,
         )
@@ -32,12 +35,12 @@ def git(repo: pygit2.Repository, *args: str, stdin: str = "", online: bool = Fal
         raise CiintelError(f"Cannot run git, which makes the diffs ({error}). Install it and put it on PATH.") from None
     if done.returncode == 0:
         return done.stdout
-    if is_partial(repo) and not online:
+    if _is_partial(repo) and not online:
         raise CiintelError(f"This partial clone lacks file contents that the diff needs. {FULL_CLONE}")
     raise CiintelError(f"git {args[0]} failed: {' '.join(done.stderr.decode(errors='replace').split())}")
 
 
-def is_partial(repo: pygit2.Repository) -> bool:
+def _is_partial(repo: pygit2.Repository) -> bool:
     """Whether the clone was made with --filter, and so may lack objects that its commits name."""
     return any(entry.name.endswith(".promisor") or entry.name == "extensions.partialclone" for entry in repo.config)
 

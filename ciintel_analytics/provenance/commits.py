@@ -10,11 +10,12 @@ from functools import partial
 import polars as pl
 import pygit2
 
-from ciintel_analytics.errors import log
+from ciintel_analytics.errors import CiintelError, log
 from ciintel_analytics.progress import Progress, silent
 from ciintel_analytics.provenance.changes import FileRow, read_numstat, read_raw
-from ciintel_analytics.provenance.command import FULL_CLONE, FULL_HISTORY, PLAIN_DIFF, git, is_partial
-from ciintel_analytics.provenance.repository import parents, resolve
+from ciintel_analytics.provenance.command import FULL_CLONE, FULL_HISTORY, PLAIN_DIFF, git
+from ciintel_analytics.provenance.commit import Commit, read_commit
+from ciintel_analytics.provenance.repository import resolve
 
 _COMMITS = pl.Schema(
     {
@@ -30,9 +31,14 @@ _COMMITS = pl.Schema(
     }
 )
 _FILES = pl.Schema(
-    {"commit_sha": pl.String(), "path": pl.String(), "old_path": pl.String(), "added": pl.Int32, "deleted": pl.Int32}
+    {
+        "commit_sha": pl.String(),
+        "path": pl.String(),
+        "old_path": pl.String(),
+        "added": pl.Int32(),
+        "deleted": pl.Int32(),
+    }
 )
-_LAST_SECOND = 253_402_300_799  # of the year 9999. Git accepts later dates, and Python does not
 _BATCH = 500  # commits per git process: enough to pay for its start, few enough to share out and show progress
 _WORKERS = min(8, os.cpu_count() or 1)
 
@@ -46,29 +52,26 @@ def walk(
     """
     oldest = since.timestamp() if since else float("-inf")
     seen: set[str] = set()
-    queue: list[tuple[int, int, str, pygit2.Commit]] = []
+    queue: list[tuple[int, int, Commit]] = []
 
     def visit(sha: str) -> None:
         if sha not in seen and sha not in known:
             seen.add(sha)
-            if isinstance(commit := repo.get(sha), pygit2.Commit) and commit.commit_time >= oldest:
-                heapq.heappush(queue, (-commit.commit_time, len(seen), sha, commit))
+            if (commit := read_commit(repo, sha)) and (seconds := commit.committer.seconds or 0) >= oldest:
+                heapq.heappush(queue, (-seconds, len(seen), commit))
 
     for tip in tips:
         if tip not in known and (sha := resolve(repo, tip)):
             visit(sha)
     rows = []
     while queue:
-        *_, sha, commit = heapq.heappop(queue)
-        parent_shas = parents(commit)
-        rows.append(
-            (sha, " ".join(parent_shas), *_person(commit.author), *_person(commit.committer), commit.message.strip())
-        )
-        for parent in parent_shas:
+        sha, parents, author, committer, message = heapq.heappop(queue)[-1]
+        rows.append((sha, " ".join(parents), *author[:3], *committer[:3], message))
+        for parent in parents:
             visit(parent)
     return pl.DataFrame(rows, schema=_COMMITS, orient="row").with_columns(
         pl.col("parent_shas").str.extract_all(r"\w+"),
-        pl.col("author_date", "committer_date").cast(pl.Datetime("us", "UTC")),
+        (pl.col("author_date", "committer_date") * 1_000_000).cast(pl.Datetime("us", "UTC")),
     )
 
 
@@ -79,22 +82,28 @@ def changed_files(repo: pygit2.Repository, shas: Sequence[str], progress: Progre
     repository lacks it or its parent.
     """
     requests = _requests(repo, shas)
-    rows = _uncounted(repo, requests) if is_partial(repo) else {}
-    lines = [line for sha, line in requests.items() if sha not in rows]
-    batches = [lines[start : start + _BATCH] for start in range(0, len(lines), _BATCH)]
-    done = len(shas) - len(lines)
-    with ThreadPoolExecutor(_WORKERS) as pool:
-        outputs = pool.map(partial(_diff_tree, repo, ("--numstat", "-M")), batches)
-        for batch, output in zip(batches, outputs, strict=True):
-            for row in read_numstat(output):
-                rows.setdefault(row[0], []).append(row)
-            done += len(batch)
-            progress("Reading changed files", done, len(shas))
+    rows: dict[str, list[FileRow]] = {}
+
+    def unread() -> dict[str, str]:
+        return {sha: line for sha, line in requests.items() if sha not in rows}
+
+    def count() -> None:
+        lines = list(unread().values())
+        batches = [lines[start : start + _BATCH] for start in range(0, len(lines), _BATCH)]
+        done = len(shas) - len(lines)
+        with ThreadPoolExecutor(_WORKERS) as pool:
+            for index, output in enumerate(pool.map(partial(_diff_tree, repo, ("--numstat", "-M")), batches)):
+                for row in read_numstat(output):
+                    rows.setdefault(row[0], []).append(row)
+                done += len(batches[index])
+                progress("Reading changed files", done, len(shas))
+
+    try:
+        count()
+    except CiintelError:  # git gives up at the first missing object, so set those commits aside
+        rows |= _uncounted(repo, unread())
+        count()
     return pl.DataFrame([row for sha in requests for row in rows.get(sha, ())], schema=_FILES, orient="row")
-
-
-def _person(who: pygit2.Signature) -> tuple[str, str, int | None]:
-    return who.name, who.email, who.time * 1_000_000 if 0 <= who.time <= _LAST_SECOND else None
 
 
 def _diff_tree(repo: pygit2.Repository, options: Sequence[str], lines: Iterable[str]) -> bytes:
@@ -104,21 +113,21 @@ def _diff_tree(repo: pygit2.Repository, options: Sequence[str], lines: Iterable[
 
 def _requests(repo: pygit2.Repository, shas: Sequence[str]) -> dict[str, str]:
     """For each commit that can be compared, its line for `git diff-tree --stdin`: itself, then its first parent."""
-    requests, cut_off = {}, 0
+    requests: dict[str, str] = {}
+    shallow, cut_off = repo.is_shallow, 0
     for sha in shas:
-        if isinstance(commit := repo.get(sha), pygit2.Commit):
-            first = parents(commit)[:1]
-            if commit.parent_ids or all(parent in repo for parent in first):
-                requests[sha] = " ".join([sha, *first])
-            else:
+        if commit := read_commit(repo, sha):
+            if shallow and commit.parents and commit.parents[0] not in repo:
                 cut_off += 1
+            else:
+                requests[sha] = " ".join([sha, *commit.parents[:1]])
     if cut_off:
         log.warning("The clone is shallow, so the changed files of %d commit(s) are unknown. %s", cut_off, FULL_HISTORY)
     return requests
 
 
 def _uncounted(repo: pygit2.Repository, requests: Mapping[str, str]) -> dict[str, list[FileRow]]:
-    """The commits of a partial clone whose lines cannot be counted, with the paths that are known of each."""
+    """The commits whose lines cannot be counted for lack of objects, with the paths that are known of each."""
     listed: dict[str, list[FileRow]] = {}
     lacking = {
         sha
@@ -133,6 +142,8 @@ def _uncounted(repo: pygit2.Repository, requests: Mapping[str, str]) -> dict[str
             lacking.add(sha)
     if lacking:
         log.warning(
-            "The clone is partial, so the line counts of %d commit(s) are unknown. %s", len(lacking), FULL_CLONE
+            "The clone lacks some file contents, so the line counts of %d commit(s) are unknown. %s",
+            len(lacking),
+            FULL_CLONE,
         )
     return {sha: listed.get(sha, []) for sha in lacking}

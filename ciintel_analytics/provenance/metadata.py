@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta, timezone
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import pygit2
 from ciintel_analytics.errors import CiintelError, log
 from ciintel_analytics.provenance import ci, repository
 from ciintel_analytics.provenance.command import FULL_HISTORY, PLAIN_DIFF, git
+from ciintel_analytics.provenance.commit import Commit, Person, read_commit
 
 _Fields = Mapping[str, str | None]
 
@@ -62,14 +62,13 @@ def _phase(name: str, collect: Callable[..., _Fields], *args: object) -> dict[st
     """Run one phase. A failure costs only its own fields."""
     try:
         return _filled(collect(*args))
-    except (CiintelError, pygit2.GitError, LookupError, ValueError, OverflowError, OSError) as error:
+    except (CiintelError, pygit2.GitError, KeyError, ValueError, OSError) as error:
         log.warning("The %s fields are left out. %s", name, error)
         return {}
 
 
-def _person(role: str, who: pygit2.Signature) -> _Fields:
-    when = datetime.fromtimestamp(who.time, timezone(timedelta(minutes=who.offset)))
-    return {f"{role}_name": who.name, f"{role}_email": who.email, f"{role}_date": when.isoformat()}
+def _person(role: str, who: Person) -> _Fields:
+    return {f"{role}_name": who.name, f"{role}_email": who.email, f"{role}_date": who.date}
 
 
 @dataclass
@@ -95,9 +94,9 @@ class _Source:
         return fields | _phase("commit", self.commit) | _phase("context", self.context) | _phase("fork", self.fork)
 
     @cached_property
-    def head(self) -> pygit2.Commit | None:
+    def head(self) -> Commit | None:
         sha = repository.resolve(self.repo, "HEAD") if self.repo else None
-        return self.repo[sha].peel(pygit2.Commit) if self.repo and sha else None
+        return read_commit(self.repo, sha) if self.repo and sha else None
 
     @cached_property
     def base(self) -> str | None:
@@ -108,8 +107,8 @@ class _Source:
         """The base and the head of a pull request, where HEAD is the merge that CI made of them."""
         if not (self.head and self.build and self.build.pull_request):
             return None
-        parents = repository.parents(self.head)
-        announced = self.build.tests_merge and self.build.commit == str(self.head.id)
+        parents = self.head.parents
+        announced = self.build.tests_merge and self.build.commit == self.head.sha
         if len(parents) == 2 and (announced or parents[1] == self.build.head_sha):
             return parents[0], parents[1]
         return None
@@ -142,11 +141,11 @@ class _Source:
         if self.head is None:
             return {}
         return {
-            "commit_sha": str(self.head.id),
-            "parent_shas": " ".join(repository.parents(self.head)),
+            "commit_sha": self.head.sha,
+            "parent_shas": " ".join(self.head.parents),
             **_person("author", self.head.author),
             **_person("committer", self.head.committer),
-            "message": self.head.message.strip(),
+            "message": self.head.message,
         }
 
     def context(self) -> _Fields:

@@ -37,14 +37,6 @@ def resolve(repo: pygit2.Repository, revision: str) -> str | None:
         return None
 
 
-def parents(commit: pygit2.Commit) -> list[str]:
-    """A commit's true parents, which git and libgit2 hide at the boundary of a shallow clone."""
-    if shown := commit.parent_ids:
-        return [str(parent) for parent in shown]
-    header = commit.read_raw().partition(b"\nauthor ")[0]
-    return [sha.decode() for sha in re.findall(rb"\nparent (\w+)", header)]
-
-
 def current_branch(repo: pygit2.Repository) -> str | None:
     """The branch that is checked out, even one with no commit yet. None when HEAD is detached."""
     return _points_to(repo, "HEAD", under="refs/heads/")

@@ -1,0 +1,1 @@
+"""From a diff to the tests that it edits."""
