@@ -2,9 +2,12 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
+
+import pytest
 
 _SETTINGS = {
     "GIT_CONFIG_GLOBAL": os.devnull,
@@ -54,3 +57,28 @@ class Repo:
         self.git("config", "uploadpack.allowFilter", "true")
         self.git("clone", "--quiet", *options, self.path.resolve().as_uri(), path)
         return Repo(path)
+
+    def commit_raw(self, author: bytes, message: bytes, extra_header: bytes = b"") -> str:
+        """Add an empty commit with bytes that `git commit` would refuse or repair."""
+        tree, parent = self.git("rev-parse", "HEAD^{tree}", "HEAD").encode().split()
+        header = b"tree %s\nparent %s\nauthor %s\ncommitter %s\n" % (tree, parent, author, author)
+        file = self.path / ".git" / "raw-commit"
+        file.write_bytes(header + extra_header + b"\n" + message)
+        sha = self.git("hash-object", "-w", "--literally", "-t", "commit", file)
+        (self.path / ".git" / self.git("symbolic-ref", "HEAD")).write_text(f"{sha}\n")
+        return sha
+
+
+def leave_ci(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Hide the CI system and the git settings of the machine that runs the tests."""
+    for name in list(os.environ):
+        if name.startswith(("GIT", "BUILD", "CI_", "CIRCLE", "JENKINS", "TF_BUILD", "SYSTEM_", "CHANGE_", "BRANCH_")):
+            monkeypatch.delenv(name)
+    for name, value in _SETTINGS.items():
+        monkeypatch.setenv(name, value)
+
+
+def run_cli(*args: str | Path, cwd: Path) -> subprocess.CompletedProcess[str]:
+    """Run the command line as a process of its own."""
+    command = [sys.executable, "-c", "from ciintel_analytics.cli.main import run; run()", *args]
+    return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8")

@@ -15,7 +15,7 @@ from ciintel_analytics.progress import Progress, silent
 from ciintel_analytics.provenance.changes import FileRow, read_numstat, read_raw
 from ciintel_analytics.provenance.command import FULL_CLONE, FULL_HISTORY, PLAIN_DIFF, git
 from ciintel_analytics.provenance.commit import Commit, read_commit
-from ciintel_analytics.provenance.repository import resolve
+from ciintel_analytics.provenance.repository import is_shallow, resolve
 
 _COMMITS = pl.Schema(
     {
@@ -114,7 +114,7 @@ def _diff_tree(repo: pygit2.Repository, options: Sequence[str], lines: Iterable[
 def _requests(repo: pygit2.Repository, shas: Sequence[str]) -> dict[str, str]:
     """For each commit that can be compared, its line for `git diff-tree --stdin`: itself, then its first parent."""
     requests: dict[str, str] = {}
-    shallow, cut_off = repo.is_shallow, 0
+    shallow, cut_off = is_shallow(repo), 0
     for sha in shas:
         if commit := read_commit(repo, sha):
             if shallow and commit.parents and commit.parents[0] not in repo:

@@ -168,12 +168,12 @@ class _Source:
     def diff(self, key: str, options: tuple[str, ...]) -> _Fields:
         assert self.repo is not None
         if not (self.base or self.merged):
-            remedy = FULL_HISTORY if self.repo.is_shallow else "Fetch it, or pass --remote."
+            remedy = FULL_HISTORY if repository.is_shallow(self.repo) else "Fetch it, or pass --remote."
             raise CiintelError(
                 f"No base branch resolves under {self.remote}/. {remedy} To name one, pass --metadata base_branch=REF."
             )
         if not (self.fork_point and repository.resolve(self.repo, self.fork_point)):
-            if self.repo.is_shallow:
+            if repository.is_shallow(self.repo):
                 raise CiintelError(f"This shallow clone does not reach the fork point. {FULL_HISTORY}")
             raise CiintelError(f"HEAD and {self.base} share no history. Pass --metadata base_branch=REF.")
         output = git(self.repo, "diff-tree", "-r", "-M", *PLAIN_DIFF, *options, self.fork_point, "HEAD", "--")

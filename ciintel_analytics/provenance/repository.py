@@ -1,5 +1,6 @@
 """Open a repository, and ask it about revisions, base branches and remotes."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,6 +36,11 @@ def resolve(repo: pygit2.Repository, revision: str) -> str | None:
         return str(repo.revparse_single(revision).peel(pygit2.Commit).id)
     except (pygit2.GitError, KeyError, ValueError):
         return None
+
+
+def is_shallow(repo: pygit2.Repository) -> bool:
+    """Whether history is cut off. Unlike `repo.is_shallow`, this is right in a linked worktree."""
+    return _shared(repo).is_shallow
 
 
 def current_branch(repo: pygit2.Repository) -> str | None:
@@ -82,7 +88,10 @@ def local_base(repo: pygit2.Repository) -> str | None:
 def merge_base(repo: pygit2.Repository, one: str, other: str) -> str | None:
     """The best common ancestor of two revisions, or None where the repository holds none."""
     first, second = resolve(repo, one), resolve(repo, other)
-    found = repo.merge_base(first, second) if first and second else None
+    try:
+        found = _shared(repo).merge_base(first, second) if first and second else None
+    except (pygit2.GitError, KeyError):  # a commit on the way is missing
+        return None
     return str(found) if found else None
 
 
@@ -115,6 +124,12 @@ def tracked_files(repo: pygit2.Repository) -> list[str]:
         return [path_text(delta.old_file.raw_path) for delta in deltas]
     except (pygit2.GitError, KeyError):
         return []
+
+
+def _shared(repo: pygit2.Repository) -> pygit2.Repository:
+    """The repository that a linked worktree belongs to, since only there does libgit2 see a shallow boundary."""
+    link = Path(repo.path, "commondir")
+    return pygit2.Repository(Path(repo.path, os.fsdecode(link.read_bytes().strip()))) if link.exists() else repo
 
 
 def _points_to(repo: pygit2.Repository, symbolic: str, under: str) -> str | None:

@@ -17,7 +17,7 @@ _TOP_LEVEL = {f"{kind}_declaration" for kind in ("import", "const", "var", "type
 _MODULE = re.compile(r"""^\s*module\b[\s(]*["`]?([^\s"`)]+?)(?=["`\s)]|//|$)""", re.MULTILINE)
 # A call of `new` or `make` on a value: its argument is a composite literal, or does not begin as only a type can.
 _CALL_ON_VALUE = re.compile(
-    rb"\b(?:new|make)\((?:(?=(?:map)?\[[^(){}\n]*(?<!struct)(?<!interface)\{)"
+    rb"\b(?:new|make)\((?:(?=(?:map)?\[[^(){}\n]*(?<!struct)(?<!interface)(?<! )\{)"
     rb"|(?![\s*(]*(?:\[|<-|(?:map|chan|struct|interface|func)\b)))"
 )
 

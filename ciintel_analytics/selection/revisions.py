@@ -10,7 +10,14 @@ from ciintel_analytics.errors import CiintelError, log
 from ciintel_analytics.provenance import ci
 from ciintel_analytics.provenance.command import FULL_HISTORY, git
 from ciintel_analytics.provenance.commit import read_commit
-from ciintel_analytics.provenance.repository import default_branch, find_ref, fork_point, merge_base, resolve
+from ciintel_analytics.provenance.repository import (
+    default_branch,
+    find_ref,
+    fork_point,
+    is_shallow,
+    merge_base,
+    resolve,
+)
 
 
 def given_range(repo: pygit2.Repository, base: str | None, head: str) -> tuple[str, str]:
@@ -23,7 +30,7 @@ def given_range(repo: pygit2.Repository, base: str | None, head: str) -> tuple[s
         raise CiintelError("No base branch was found. Pass --base-sha.")
     if fork := merge_base(repo, _known(repo, find_ref(repo, base) or base, "base"), head_sha):
         return fork, head_sha
-    remedy = FULL_HISTORY if repo.is_shallow else "Pass a --base-sha from the same history."
+    remedy = FULL_HISTORY if is_shallow(repo) else "Pass a --base-sha from the same history."
     raise CiintelError(f"{base} and {head} have no common ancestor here. {remedy}")
 
 
@@ -65,7 +72,7 @@ def event_range(repo: pygit2.Repository) -> tuple[str, str]:
 
 def _fetches(repo: pygit2.Repository, base: str, checked_out: str) -> Iterator[tuple[str, ...]]:
     """Arguments for the fetches that may supply a merge base, in the order to try them."""
-    if repo.is_shallow:
+    if is_shallow(repo):
         yield "--unshallow", "origin", checked_out
     yield "origin", ci.full_sha(base) or "+refs/heads/*:refs/remotes/origin/*"
 
@@ -73,5 +80,5 @@ def _fetches(repo: pygit2.Repository, base: str, checked_out: str) -> Iterator[t
 def _known(repo: pygit2.Repository, revision: str, role: str) -> str:
     if sha := resolve(repo, revision):
         return sha
-    remedy = FULL_HISTORY if repo.is_shallow else f"Fetch it, or correct --{role}-sha."
+    remedy = FULL_HISTORY if is_shallow(repo) else f"Fetch it, or correct --{role}-sha."
     raise CiintelError(f"The {role} revision {revision!r} names no commit in this repository. {remedy}")
