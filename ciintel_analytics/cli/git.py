@@ -7,7 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ciintel_analytics.errors import CiintelError, log
+from ciintel_analytics.cli.options import pair
+from ciintel_analytics.errors import log
 
 _Verbose = Annotated[bool, Option("--verbose", "-v", help="Say how the base was resolved.")]
 
@@ -31,7 +32,7 @@ def metadata(
 
     if verbose:
         log.setLevel(logging.INFO)
-    own = dict(map(_pair, pairs or []))
+    own = dict(map(pair, pairs or []))
     fields = collect(
         repo=repo, remote=remote, skip_diffs=skip_diffs, metadata=own, suite=suite, variant=variant, run=run
     )
@@ -84,10 +85,3 @@ def select(
     publish(
         selection, out_matrix=out_matrix, out_pytest=out_pytest, out_summary=out_summary, github_actions=github_actions
     )
-
-
-def _pair(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not (key.strip() and equals):
-        raise CiintelError(f"--metadata takes KEY=VALUE, not {text!r}.")
-    return key.strip(), value

@@ -1,0 +1,112 @@
+"""The commands that move data in and out of a store."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ciintel_analytics.cli.feedback import ProgressLine, complain
+from ciintel_analytics.cli.options import Branch, Db, Engine, Format, Repo, Suite, Variant, open_history, pair
+
+
+def ingest(
+    paths: Annotated[list[str], Argument(help="Files, folders, globs, archives or exports.")],
+    suite: Suite = None,
+    variant: Variant = None,
+    commit: Annotated[str | None, Option(metavar="REV", help="The commit that was tested.")] = None,
+    branch: Annotated[str | None, Option(metavar="NAME", help="Its branch.")] = None,
+    run: Annotated[
+        str | None, Option(metavar="NAME", help="The run's name. Else the CI build, else the content.")
+    ] = None,
+    attempt: Annotated[int | None, Option(metavar="N", help="The attempt of the build, for a re-run.")] = None,
+    started_at: Annotated[str | None, Option(metavar="TIME", help="When the run started.")] = None,
+    each: Annotated[bool, Option("--each", help="A run per path, or per child of a lone folder.")] = False,
+    metadata: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A key of your own. Repeatable.")] = None,
+    skip_bad: Annotated[bool, Option("--skip-bad", help="Load the good runs, and list the others.")] = False,
+    db: Db = None,
+    repo: Repo = ".",
+) -> None:
+    """Load test results. The content decides the format."""
+    from ciintel_analytics.cli.output import say
+
+    with ProgressLine() as progress:
+        summary = open_history(db, repo).ingest(
+            *paths,
+            suite=suite,
+            variant=variant,
+            commit=commit,
+            branch=branch,
+            run=run,
+            attempt=attempt,
+            started_at=started_at,
+            each=each,
+            metadata=dict(map(pair, metadata or ())),
+            skip_bad=skip_bad,
+            progress=progress,
+        )
+    say(summary)
+
+
+def backfill(
+    since: Annotated[
+        str | None, Option(metavar="WHEN", help="Only commits from a date, or a span such as 90d.")
+    ] = None,
+    db: Db = None,
+    repo: Repo = ".",
+) -> None:
+    """Load a repository's commits and changed files."""
+    from ciintel_analytics.cli.output import say
+
+    with ProgressLine() as progress:
+        summary = open_history(db, repo).backfill(since=since, progress=progress)
+    say(summary)
+
+
+def report(
+    output: Annotated[
+        str, Option("--output", "-o", metavar="FILE", help="An .html or .md file.")
+    ] = "ciintel-report.html",
+    since: Annotated[
+        str, Option(metavar="WHEN", help="The period: a span back from the newest run, or a date.")
+    ] = "7d",
+    suite: Suite = None,
+    variant: Variant = None,
+    branch: Branch = None,
+    db: Db = None,
+    repo: Repo = ".",
+    engine: Engine = "duckdb",
+) -> None:
+    """Write what changed, as one HTML or Markdown file."""
+    from ciintel_analytics.cli.output import say
+
+    written = open_history(db, repo, engine).report(output, since=since, suite=suite, variant=variant, branch=branch)
+    say(f"Wrote {written}.")
+
+
+def export(folder: Annotated[str, Argument(help="A new folder, or an export to add to.")], db: Db = None) -> None:
+    """Write the history as Parquet, which ingest reads back."""
+    from ciintel_analytics.cli.output import say
+
+    with ProgressLine() as progress:
+        exported = open_history(db).export(folder, progress=progress)
+    say(exported)
+
+
+def prune(
+    before: Annotated[
+        str | None, Option(metavar="WHEN", help="Runs before a date, or older than a span such as 90d.")
+    ] = None,
+    run: Annotated[list[str] | None, Option(metavar="ID", help="A run's id or name. Repeatable.")] = None,
+    suite: Suite = None,
+    variant: Variant = None,
+    yes: Annotated[bool, Option("--yes", help="Remove them. Without it they are only shown.")] = False,
+    format: Format = "table",
+    db: Db = None,
+) -> None:
+    """Drop old or mistaken runs, and give the space back."""
+    from ciintel_analytics.cli.output import show
+
+    runs = open_history(db).prune(before=before, run=run or (), suite=suite, variant=variant, yes=yes)
+    if len(runs) or format != "table":
+        show(runs, "runs", format, None)
+    what = f"{len(runs):,} run(s) with {runs['tests'].sum():,} results"
+    complain("note", f"Removed {what}." if yes or runs.is_empty() else f"This would remove {what}. Add --yes to do it.")

@@ -1,0 +1,133 @@
+"""The `gate` and `quarantine` commands."""
+
+import os
+from typing import Annotated, Literal
+
+from typer import Argument, Context, Exit, Option
+
+from ciintel_analytics.cli.options import Db, Engine, Format, Golden, Repo, Suite, Variant, open_history
+from ciintel_analytics.errors import log
+
+_SIDE = "A file, a folder or a stored run."
+_ACTIONS = "allow|warn|fail"
+
+
+def gate(
+    current: Annotated[str, Option(metavar="RUN", help=f"What to judge. {_SIDE}")],
+    baseline: Annotated[str | None, Option(metavar="RUN", help="What to compare it with. Else the history.")] = None,
+    base: Annotated[
+        str | None, Option(metavar="REF", help="The history's base. Else CI's, else the default branch.")
+    ] = None,
+    base_variant: Annotated[str | None, Option(metavar="NAME", help="The history's variant, if it differs.")] = None,
+    max_regression_pct: Annotated[
+        float | None, Option(metavar="POINTS", help="The tolerated drop in pass rate. With --baseline, default 0.")
+    ] = None,
+    golden_must_pass: Annotated[
+        bool | None, Option("--golden-must-pass/--no-golden-must-pass", help="Default true. Also =true and =false.")
+    ] = None,
+    golden: Golden = None,
+    on_new_tasks: Annotated[str | None, Option(metavar=_ACTIONS, help="Default allow.")] = None,
+    on_removed_tasks: Annotated[str | None, Option(metavar=_ACTIONS, help="Default warn.")] = None,
+    on_new_failures: Annotated[str | None, Option(metavar=_ACTIONS, help="Default warn.")] = None,
+    false_alarm_rate: Annotated[
+        float | None,
+        Option(metavar="RATE", help="On history: the share of clean runs that may be blocked. Default 0.05."),
+    ] = None,
+    format: Annotated[
+        Literal["human", "json", "markdown", "github-actions"], Option("--format", "-f", case_sensitive=False)
+    ] = "human",
+    suite: Suite = None,
+    variant: Variant = None,
+    commit: Annotated[str | None, Option(metavar="REV", help="The commit that was tested, if not HEAD.")] = None,
+    db: Db = None,
+    repo: Repo = ".",
+    engine: Engine = "duckdb",
+) -> None:
+    """May this change merge?
+
+    Exit 0 if so, 1 for a regression, 2 for a golden failure, and 3 if the gate cannot tell.
+    """
+    from ciintel_analytics.render import gate as render
+
+    report = open_history(db, repo, engine).gate(
+        current=current,
+        baseline=baseline,
+        base=base,
+        base_variant=base_variant,
+        max_regression_pct=max_regression_pct,
+        golden_must_pass=golden_must_pass,
+        golden=golden or (),
+        on_new_tasks=on_new_tasks,
+        on_removed_tasks=on_removed_tasks,
+        on_new_failures=on_new_failures,
+        false_alarm_rate=false_alarm_rate,
+        suite=suite,
+        variant=variant,
+        commit=commit,
+    )
+    formats = {"human": render.human, "json": render.as_json, "markdown": render.as_markdown}
+    print(formats.get(format, render.annotations)(report))
+    if format == "github-actions" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        try:
+            with open(summary, "a", encoding="utf-8") as file:
+                file.write(render.as_markdown(report) + "\n\n")
+        except OSError as error:
+            log.warning("The step summary was not written to %s: %s.", summary, error.strerror)
+    raise Exit(report.exit_code)
+
+
+def quarantine(context: Context, format: Format = "table", db: Db = None, repo: Repo = ".") -> None:
+    """Which tests are muted, why, and until when?"""
+    if context.invoked_subcommand is None:
+        entries(format, db, repo)
+
+
+def entries(format: Format = "table", db: Db = None, repo: Repo = ".") -> None:
+    """List the entries."""
+    from ciintel_analytics.cli.output import show
+
+    show(open_history(db, repo).quarantine.list(), "quarantine", format, 0)
+
+
+def add(
+    test: Annotated[str, Argument(help="A test's name, or a pattern with * and ?.")],
+    reason: Annotated[str, Option(metavar="TEXT", help="Why, for the reviewer.")],
+    expires: Annotated[str, Option("--expires", "--until", metavar="WHEN", help="The last day, or a span.")] = "30d",
+    suite: Suite = None,
+    variant: Variant = None,
+    db: Db = None,
+    repo: Repo = ".",
+) -> None:
+    """Mute a test in ciintel.toml."""
+    from ciintel_analytics.cli.output import say
+
+    muted = open_history(db, repo).quarantine
+    last_day = muted.add(test, reason=reason, expires=expires, suite=suite, variant=variant)
+    say(f"Muted {test} until {last_day}. Commit {os.path.relpath(muted.path)} to share that.")
+
+
+def remove(
+    test: Annotated[str, Argument(help="The entry's test, as written.")],
+    variant: Variant = None,
+    db: Db = None,
+    repo: Repo = ".",
+) -> None:
+    """Release a test."""
+    from ciintel_analytics.cli.output import say
+
+    open_history(db, repo).quarantine.remove(test, variant=variant)
+    say(f"Released {test}.")
+
+
+def suggest(format: Format = "table", db: Db = None, repo: Repo = ".") -> None:
+    """Which tests are worth muting, and which can be released?"""
+    from ciintel_analytics.cli.output import show
+
+    show(open_history(db, repo).quarantine.suggest(), "suggestions", format, 0)
+
+
+def export(
+    runner: Annotated[Literal["pytest", "go"], Argument()], variant: Variant = None, db: Db = None, repo: Repo = "."
+) -> None:
+    """Print a skip list: an argument file for pytest, or a pattern for go test -skip."""
+    print(open_history(db, repo).quarantine.export(runner, variant=variant), end="")

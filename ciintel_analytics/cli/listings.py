@@ -1,0 +1,95 @@
+"""The commands that list rows."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from ciintel_analytics.cli.options import Db, Format, Golden, Limit, Owner, Repo, listing, open_history
+
+
+@listing
+def runs() -> None:
+    """What is stored?"""
+
+
+@listing
+def test(name: Annotated[str, Argument(help="A test's name, or part of it.")]) -> None:
+    """What happened to this test?"""
+
+
+@listing
+def compare(
+    runs: Annotated[list[str], Argument(help="Two or more files, folders or stored runs.")],
+    summary: Annotated[bool, Option("--summary", help="Only the paired differences, with intervals.")] = False,
+) -> None:
+    """How do these runs differ, test by test?"""
+
+
+@listing
+def trend(
+    by: Literal["run", "commit", "day", "week"] = "run",
+    test: Annotated[str | None, Option(metavar="NAME", help="Only the tests with this name, or part of one.")] = None,
+) -> None:
+    """Pass rate, flake rate, score and duration over time."""
+
+
+@listing
+def golden(golden: Golden = None, owner: Owner = None) -> None:
+    """Which golden tasks fail, since when, and how often?"""
+
+
+@listing
+def flaky(owner: Owner = None) -> None:
+    """Which tests are flaky now?"""
+
+
+@listing
+def regressions(
+    all: Annotated[bool, Option("--all", help="Add those that were fixed.")] = False,
+    by: Literal["test", "commit"] = "test",
+    owner: Owner = None,
+) -> None:
+    """What is broken, and by which commit?"""
+
+
+@listing
+def incidents() -> None:
+    """When did a shifting crowd of tests fail and heal?"""
+
+
+@listing
+def slowdowns(
+    min_ratio: Annotated[float, Option(metavar="X", help="The smallest step to report.")] = 1.3, owner: Owner = None
+) -> None:
+    """What got slower, and where?"""
+
+
+@listing
+def failures(owner: Owner = None) -> None:
+    """Which few causes are behind the many failures?"""
+
+
+@listing
+def reliability() -> None:
+    """pass@k and pass^k, for evals that repeat their tasks."""
+
+
+@listing
+def selection() -> None:
+    """Did selection save time, and what did it miss?"""
+
+
+def sql(
+    query: Annotated[str, Argument(help="One SELECT, or - to read it from stdin.")],
+    limit: Limit = None,
+    format: Format = "table",
+    db: Db = None,
+    repo: Repo = ".",
+) -> None:
+    """Anything else, read-only."""
+    import sys
+
+    from ciintel_analytics.cli.output import show
+
+    rows = open_history(db, repo).sql(sys.stdin.read() if query == "-" else query)
+    show(rows.head(limit or len(rows)), None, format, limit)

@@ -1,0 +1,60 @@
+"""Print rows and summaries."""
+
+import sys
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+
+from ciintel_analytics.queries.filters import newest
+from ciintel_analytics.render import cells, tables
+from ciintel_analytics.render.listings import LISTINGS
+from ciintel_analytics.render.text import printable
+
+_TABLE_ROWS = 25
+
+
+def say(text: object) -> None:
+    for line in str(text).splitlines():
+        print(printable(textwrap.fill(line, tables.width(), break_long_words=False, break_on_hyphens=False)))
+
+
+def show_listing(ask: Callable[..., pl.DataFrame], question: str, flags: dict[str, Any], format: str) -> None:
+    rows = ask(**flags)
+    name = "compare_summary" if flags.get("summary") else question
+    name = "regressions_by_commit" if question == "regressions" and flags["by"] == "commit" else name
+    if name == "compare" and format in ("table", "markdown"):
+        show(ask(**flags | {"summary": True, "limit": None}), "compare_summary", format, 0)
+        print()
+    show(rows, name, format, flags["limit"])
+
+
+def show(rows: pl.DataFrame, name: str | None, format: str, limit: int | None) -> None:
+    """`name` is that of a listing, or None for a user's own query. Only a table is cut short, and it says so."""
+    listing = LISTINGS[name] if name else None
+    if format == "json":
+        print(tables.as_json(rows))
+    elif format == "csv":
+        print(tables.as_csv(rows))
+    elif listing and rows.is_empty():
+        say(listing.nothing)
+    elif format == "markdown":
+        print(
+            tables.as_markdown(tables.for_reading(rows, listing.headings))
+            if listing
+            else tables.as_markdown(rows, cells.exact)
+        )
+    else:
+        shown = rows if limit is not None else newest(rows, _TABLE_ROWS) if name == "trend" else rows.head(_TABLE_ROWS)
+        if listing:
+            table, _ = tables.as_table(tables.for_reading(shown, listing.headings), listing.headings)
+            print(table)
+        else:
+            table, hidden = tables.as_table(shown, cell=cells.exact)
+            print(table)
+            if hidden:
+                say(f"No room for {', '.join(hidden)}; --format csv shows all.")
+        if len(shown) < len(rows):
+            say(f"Showing {len(shown)} of {len(rows):,} rows; --limit 0 shows all.")
+    sys.stdout.flush()

@@ -1,0 +1,1 @@
+"""The verdict on a change: policy and statistics over the queries' frames."""

@@ -1,0 +1,119 @@
+"""Find the stored runs that a change is judged against."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import polars as pl
+
+from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.loading.checkout import Checkout
+from ciintel_analytics.loading.load import Run
+from ciintel_analytics.provenance import ci
+from ciintel_analytics.queries.filters import listed
+from ciintel_analytics.queries.session import Session
+from ciintel_analytics.store.known import commit_frontier
+
+_END_OF_TIME = 1 << 62
+
+
+@dataclass
+class Base:
+    branch: str | None
+    fork_point: str | None
+    runs: pl.DataFrame
+
+
+def find_base(
+    session: Session, run: Run, commits: pl.DataFrame | None, checkout: Checkout, given: str | None, variant: str | None
+) -> Base:
+    variant = run.variant if variant is None else variant
+    branch, fork = _fork(session, run, checkout, given)
+    at = fork or run.commit_sha
+    if at and checkout.repo and checkout.resolve(at):
+        walked = checkout.ancestry([at], commit_frontier(session.database)[0])
+        commits = walked if commits is None else pl.concat([commits, walked])
+
+    # Where nothing tells its time, it comes after every stored run. So it does among the runs of its fork point.
+    tested = at != run.commit_sha and session.database.value(
+        "SELECT count(*) FROM run_facts WHERE commit_sha = $at", {"at": at}
+    )
+    stored = session.database.value("SELECT count(*) FROM run_facts WHERE run_id = $id", {"id": run.run_id})
+    clock = (run.started_at or run.seen_at) if stored else None if run.seen_at else run.started_at
+    time = round(clock.timestamp() * 1e6) if clock and not tested else _END_OF_TIME
+    judged = {"run_key": -1, "run_id": "~", "run": run.run, "suite": run.suite, "commit_sha": at, "on_default": False}
+    session.restart()
+    session.place_runs(
+        pl.DataFrame([judged | {"time": time, "clocked": not (stored and run.seen_at and not tested)}]), commits
+    )
+
+    runs = session.ask("base_runs", suite=run.suite, variant=variant, base=branch, judged=run.run_id)
+    if runs.is_empty() and not at and run.branch:
+        runs = session.ask("base_runs", base=run.branch)
+    # A commit of the base itself is judged by the commits before it, or a second try would excuse its failure.
+    if at and at == run.commit_sha and len(earlier := runs.filter(pl.col("commit_sha").ne_missing(at))):
+        runs = earlier if run.branch in (None, branch, *runs["branch"].unique()) else runs
+    if runs.is_empty():
+        raise _no_history(session, run, variant, branch, fork)
+    return Base(branch, fork, runs)
+
+
+def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> tuple[str | None, str | None]:
+    """The base's branch name, and the commit at which the run leaves it."""
+    build = ci.detect()
+    named = given or min((value for key, value in run.metadata if key == "base_branch"), default=None)
+    named = named or (build.base_branch if build and run.pull_request else None)
+    merge_of_request = run.pull_request and run.head_sha not in (None, run.commit_sha)
+    if run.fork_point and (not given or (merge_of_request and _short(given) == _short(build and build.base_branch))):
+        return _short(named), run.fork_point
+    if checkout.repo:
+        from ciintel_analytics.provenance.repository import find_ref, fork_point
+
+        ref = find_ref(checkout.repo, given) if given else None
+        if (ref or not given) and run.commit_sha and checkout.resolve(run.commit_sha):
+            ref, fork = fork_point(checkout.repo, run.commit_sha, ref)
+            return _short(named or ref), fork or run.fork_point
+        if ref:
+            return _short(given), run.fork_point or checkout.resolve(ref)
+    if not given:
+        return _short(named), None
+
+    branches = session.database.frame("SELECT DISTINCT coalesce(branch, 'main') AS branch FROM run_facts")["branch"]
+    if _short(given) in branches:
+        return _short(given), run.fork_point
+    shas = session.database.rows(
+        "SELECT * FROM (SELECT commit_sha FROM run_facts UNION SELECT commit_sha FROM commits) WHERE starts_with(commit_sha, $sha)",
+        {"sha": given.lower()},
+    )
+    if len(shas) != 1:
+        raise CiintelError(
+            f"--base {given} is no revision of the repository, and no stored branch or commit. "
+            f"Fetch it, or name one of: {listed(branches)}."
+        )
+    return None, shas[0][0]
+
+
+def _short(ref: str | None) -> str | None:
+    for prefix in ("refs/heads/", "refs/remotes/", "origin/", "upstream/"):
+        ref = ref and ref.removeprefix(prefix)
+    return ref
+
+
+def _no_history(session: Session, run: Run, variant: str, branch: str | None, fork: str | None) -> CiintelError:
+    others = session.database.frame(
+        "SELECT suite, variant, branch FROM run_facts WHERE run_id <> $id", {"id": run.run_id}
+    )
+    own = others.filter(suite=run.suite)
+    if others.is_empty():
+        why = "The store holds no other run."
+    elif own.is_empty():
+        why = f"The stored suites are {listed(others['suite'])}; see --suite."
+    elif variant not in own["variant"]:
+        why = f"Its stored variants are {listed(own['variant'])}; see --variant and --base-variant."
+    else:
+        when = run.started_at or datetime.now(UTC)
+        where = f"up to {fork[:8]}" if fork else f"before this run ({when:%Y-%m-%d %H:%M})"
+        why = f"Its runs are on {listed(own['branch'].drop_nulls())}, and none is on {branch or 'the default branch'} {where}."
+    leg = f"{run.suite} on {variant}" if variant else run.suite
+    return CiintelError(
+        f"No usable history for the suite {leg}. {why} Ingest runs of the base branch, or give --baseline."
+    )

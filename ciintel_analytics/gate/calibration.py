@@ -1,0 +1,123 @@
+"""Label one run's red tests by their history, spending no more than the false-alarm rate on clean runs."""
+
+from dataclasses import dataclass
+from math import sqrt
+from typing import Any
+
+import polars as pl
+
+from ciintel_analytics.gate.statistics import at_least, run_is_worse, z_for
+from ciintel_analytics.gate.verdict import BROKEN, FLAKY, NEW, QUARANTINED, RAN, RED, count
+
+_FEWEST_NOISY = 5
+_STEADY_CHANCE = 0.005
+_RARE_RATE = 0.01
+_FEWEST_EXCESS = 2.5
+
+_KNOWN = pl.col("past_runs").fill_null(0) > 0
+_IS_BROKEN = pl.col("broken_runs").is_not_null()
+_JUDGED = RAN & pl.col("muted").is_null()
+
+
+@dataclass
+class Budget:
+    """How the false-alarm rate is shared out."""
+
+    steady_blocks: bool
+    steady_rate: float
+    """How often a clean run holds the first failure of a test with a steady record."""
+    rare_blocks: bool
+    attempts: float
+    whole_run: float
+
+
+def share_out(tests: pl.DataFrame, runs: int, rate: float) -> Budget:
+    """By Good and Turing, tests seen failing once tell how often one never seen failing will, and so on."""
+    known = tests.filter(_KNOWN & ~_IS_BROKEN & pl.col("muted").is_null())
+    noisy = known.filter(pl.col("flakes") > 0)
+    once, twice = (len(noisy.filter((pl.col("flakes") == n) & (pl.col("red_runs") > 0))) for n in (1, 2))
+    steady, steady_rate = len(known) - len(noisy), (once + 0.5) / max(runs, 1)
+    each_is_sure = steady_rate <= _STEADY_CHANCE * steady and (len(noisy) < steady or steady_rate <= 3 * rate)
+    steady_blocks = len(noisy) < _FEWEST_NOISY or steady_rate <= rate or each_is_sure
+
+    left = max(rate - steady_rate, rate / 10) if steady_blocks else rate
+    rare_rate = (2 * twice + 0.5) / max(runs, 1)
+    rare_blocks = steady_blocks and rare_rate <= left / 2
+    left -= rare_rate if rare_blocks else 0
+    attempts = left / (2 if steady_blocks else 5) if (tests["attempts"] > 1).any() else 0.0
+    return Budget(steady_blocks, steady_rate, rare_blocks, attempts, left - attempts)
+
+
+def labelled(tests: pl.DataFrame, budget: Budget) -> pl.DataFrame:
+    """Add `label`, `evidence` and `blocks` to the red tests."""
+    flakes = tests.filter(_JUDGED & ~_IS_BROKEN & (pl.col("flakes") > 0))
+    rates = (flakes["past_failed_attempts"] + 0.5) / (flakes["past_attempts"] + 1)
+    rows = [_label(test, budget, rates) for test in tests.filter(RED).iter_rows(named=True)]
+    labels = pl.DataFrame(rows, {"label": pl.String, "evidence": pl.String, "blocks": pl.Boolean}, orient="row")
+    return pl.concat([tests.filter(RED).hstack(labels), tests.filter(~RED)], how="diagonal").sort("id", "test_id")
+
+
+def _label(test: dict[str, Any], budget: Budget, flake_rates: pl.Series) -> tuple[str, str, bool]:
+    runs, flakes = test["past_runs"], test["flakes"]
+    if test["muted"]:
+        return QUARANTINED, test["muted"], False
+    if test["broken_runs"]:
+        since = f" since {test['broken_commit'][:8]}" if test["broken_commit"] else ""
+        how = "has never passed in" if test["never_passed"] else "failed the last"
+        return BROKEN, f"{how} {count(test['broken_runs'], 'run')}{since}", False
+    if not runs:
+        return NEW, "has no history on the base", budget.steady_blocks
+    if not flakes:
+        record = f"passed {'the last' if test['cured'] or runs == 1 else 'all'} {count(runs, 'run')}"
+        return NEW, record + ("" if budget.steady_blocks else ", too few in so noisy a suite"), budget.steady_blocks
+
+    record = f"failed {flakes:,} of the last {count(runs, 'run')}"
+    if _too_many_attempts(test, budget.attempts, flake_rates):
+        past = test["past_failed_attempts"] / test["past_attempts"]
+        return NEW, f"failed {test['failed_attempts']} of {test['attempts']} attempts, against {past:.1%} before", True
+    if budget.rare_blocks and flakes == 1 and not test["past_flaky"] and flakes <= _RARE_RATE * runs:
+        return NEW, record.replace("failed", "failed only"), True
+    return FLAKY, record, False
+
+
+def _too_many_attempts(test: dict[str, Any], allowed: float, flake_rates: pl.Series) -> bool:
+    failed, attempts = test["failed_attempts"], test["attempts"]
+    if failed < 2:
+        return False
+    chance = at_least(failed, attempts, test["past_failed_attempts"], test["past_attempts"])
+    if repeated := test["repeated_runs"]:  # its attempts have failed together before, so they are not independent
+        usual = max(
+            2, test["past_attempts"] / test["past_runs"], min(attempts, test["past_failed_attempts"] / test["flakes"])
+        )
+        chance = max(chance, (repeated / test["past_runs"]) ** max(1, failed / usual))
+    # Tarone's correction: only the flakes that could reach so low a chance with as many attempts compete.
+    return bool(chance <= allowed and chance * max(1, int((flake_rates**attempts <= chance).sum())) <= allowed)
+
+
+def whole_run(tests: pl.DataFrame, budget: Budget, dispersion: float) -> dict[str, Any]:
+    """Whether the run as a whole is worse than history explains, by how much, and how much would show."""
+    # In a noisy suite, tests that never passed must count too, or their lucky passes would not offset bad luck.
+    counted = (_KNOWN & ~_IS_BROKEN) | (pl.col("never_passed").fill_null(False) & (not budget.steady_blocks))
+    trials = tests.filter(_JUDGED & counted).select(
+        "failed_trials",
+        "trials",
+        pl.coalesce("broken_runs", "past_failed_trials").alias("past_failed"),
+        pl.coalesce("broken_runs", "past_trials").alias("past"),
+    )
+    pooled = (pl.col("failed_trials") + pl.col("past_failed")) / (pl.col("trials") + pl.col("past"))
+    total, excess, variance = trials.select(
+        pl.col("trials").sum().clip(1),
+        (pl.col("failed_trials") - pl.col("trials") * pl.col("past_failed") / pl.col("past")).sum().alias("excess"),
+        (pl.col("trials") * pooled * (1 - pooled) * (1 + pl.col("trials") / pl.col("past"))).sum().alias("variance"),
+    ).row(0)
+    p_value = run_is_worse(trials.filter(pooled.is_between(0, 1, closed="none")).rows(), dispersion)
+    error = sqrt(variance * dispersion) / total
+    detectable = max((z_for(budget.whole_run) + z_for(0.2)) * error, _FEWEST_EXCESS / total)
+    return {
+        "drop": round(excess / total, 9),
+        "drop_low": round(excess / total - 1.96 * error, 9),
+        "drop_high": round(excess / total + 1.96 * error, 9),
+        "detectable_drop": round(min(detectable, 1), 9),
+        "p_value": round(p_value, 9),
+        "run_is_worse": p_value <= budget.whole_run and excess >= _FEWEST_EXCESS and tests.select(RED.any()).item(),
+    }

@@ -1,0 +1,136 @@
+"""Muted tests, kept in ciintel.toml so that they are reviewed like code."""
+
+import re
+from collections.abc import Callable
+from datetime import date, timedelta
+from pathlib import Path
+
+import polars as pl
+
+from ciintel_analytics import settings
+from ciintel_analytics.errors import CiintelError, log
+from ciintel_analytics.gate import skip_lists
+from ciintel_analytics.gate.verdict import covered_by
+from ciintel_analytics.queries.filters import listed
+from ciintel_analytics.queries.patterns import LABEL, matching
+from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.settings import Muted
+
+_CLEAN_RUNS = 20
+_HARMFUL_RUNS, _HARMFUL_RATE = 3, 0.02
+_ENTRIES = pl.Schema({**dict.fromkeys(("test", "suite", "variant", "reason"), pl.String), "expires": pl.Date})
+_SUGGESTIONS = pl.Schema(dict.fromkeys(("action", "test", "variant", "why"), pl.String))
+
+
+class Quarantine:
+    """Call it, or `list`, for the entries. A muted test still runs, but its failure blocks no gate."""
+
+    def __init__(self, path: Path, health: Callable[[], pl.DataFrame | None]) -> None:
+        self.path = path
+        self._health = health
+
+    def __call__(self) -> pl.DataFrame:
+        return self.list()
+
+    def list(self) -> pl.DataFrame:
+        """Which tests are muted, why, and until when? Entries that have expired mute nothing."""
+        rows = [[getattr(entry, key) for key in _ENTRIES] for entry in self._entries()]
+        left = (pl.col("expires") - date.today()).dt.total_days()
+        entries = pl.DataFrame(rows, _ENTRIES, orient="row")
+        return entries.with_columns(days_left=left, expired=left < 0).sort("expires", "test")
+
+    def add(
+        self,
+        test: str,
+        *,
+        reason: str,
+        expires: str | date = "30d",
+        suite: str | None = None,
+        variant: str | None = None,
+    ) -> date:
+        """Mute a test, or a pattern with * and ?, up to and including a date or for a span such as `14d`."""
+        if not (test.strip() and reason.strip()):
+            raise CiintelError("A quarantine entry needs a test and a reason.")
+        entry = Muted(test.strip(), reason.strip(), _last_day(expires), suite, variant)
+        self._rewrite(lambda old: (old.test, old.suite, old.variant) == (entry.test, suite, variant), entry)
+        if (tests := self._health()) is not None:
+            matched = tests.filter(covered_by(entry))
+            if matched.is_empty():
+                log.warning("No test of the default branch matches %s. Check the name with `test`.", test)
+            elif matched["golden"].any():
+                log.warning("Quarantine does not excuse golden tests: %s.", listed(matched.filter("golden")["name"]))
+        return entry.expires
+
+    def remove(self, test: str, *, variant: str | None = None) -> int:
+        """Release a test, and return how many entries that removed."""
+
+        def doomed(entry: Muted) -> bool:
+            return entry.test == test and variant in (None, entry.variant)
+
+        if not (found := sum(map(doomed, self._entries()))):
+            raise CiintelError(f"{test} is not in {self.path}. It holds: {listed(e.test for e in self._entries())}.")
+        self._rewrite(doomed)
+        return found
+
+    def suggest(self) -> pl.DataFrame:
+        """Flaky tests that keep turning runs red and are not muted, and entries that are no longer needed."""
+        tests = self._health()
+        if tests is None:
+            raise CiintelError("Suggestions need a history. Load one with `ingest`, or give --db.")
+        rows: list[tuple[str, str, str | None, str]] = []
+        unmuted = tests.filter("flaky", ~pl.col("golden"))
+        for entry in self._entries():
+            matched = tests.filter(covered_by(entry))
+            clean = min(matched["clean_runs"], default=0)
+            if entry.expired:
+                rows.append(("release", entry.test, entry.variant, f"expired on {entry.expires}"))
+                continue
+            if clean >= _CLEAN_RUNS and not matched["flaky"].any():
+                rows.append(("release", entry.test, entry.variant, f"passed the last {clean} runs"))
+            unmuted = unmuted.filter(~covered_by(entry))
+        harmful = unmuted.filter(pl.col("red_runs") >= (pl.col("runs") * _HARMFUL_RATE).clip(_HARMFUL_RUNS))
+        mutes = [
+            ("mute", test, variant, f"turned {red} of {runs} runs red")
+            for test, variant, red, runs in harmful.select(LABEL, "variant", "red_runs", "runs").iter_rows()
+        ]
+        return pl.DataFrame(mutes + rows, _SUGGESTIONS, orient="row")
+
+    def export(self, runner: str, *, variant: str | None = None) -> str:
+        """A skip list: for `pytest`, arguments, one a line; for `go`, the pattern of `go test -skip`."""
+        entries = [entry for entry in self._entries() if not entry.expired and entry.variant in (None, variant)]
+        golden = matching(settings.read(self.path).golden)
+        return skip_lists.skip_list(runner, entries, self._health(), golden)
+
+    def _entries(self) -> tuple[Muted, ...]:
+        return settings.read(self.path).quarantine
+
+    def _rewrite(self, doomed: Callable[[Muted], bool], added: Muted | None = None) -> None:
+        """Change the entries, and keep the rest of the file as people wrote it."""
+        import tomlkit
+
+        entries = self._entries()
+        document = tomlkit.parse(self.path.read_text("utf-8-sig") if self.path.exists() else "")
+        key = next((key for key in document if key.lower() == "quarantine"), "quarantine")
+        tables = document.setdefault(key, tomlkit.aot())
+        for index in reversed(range(len(entries))):
+            if doomed(entries[index]):
+                del tables[index]
+        if added:
+            tables.append({name: getattr(added, name) for name in Muted.__struct_fields__ if getattr(added, name)})
+        draft = self.path.with_name(f"{self.path.name}.new")
+        try:
+            draft.write_text(tomlkit.dumps(document), "utf-8")
+            draft.replace(self.path.resolve())
+        except OSError as error:
+            raise CiintelError(f"{self.path} cannot be written: {error.strerror}. Check its permissions.") from None
+
+
+def _last_day(expires: str | date) -> date:
+    if span := re.fullmatch(r"(\d{1,4})([dw])", str(expires)):
+        return date.today() + timedelta(days=int(span[1]) * (7 if span[2] == "w" else 1))
+    found = moment(str(expires))
+    if found is None or found.date() < date.today():
+        raise CiintelError(
+            f"--expires {expires} is no day to come. Give a date such as {date.today()}, or a span such as 14d."
+        )
+    return found.date()

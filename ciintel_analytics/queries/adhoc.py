@@ -1,0 +1,53 @@
+"""Users' own SQL, which can read the history and nothing else."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import duckdb
+import polars as pl
+
+from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.queries.session import Session
+from ciintel_analytics.store.database import plain
+
+_PUBLIC = "runs, results, attempts, tests, run_errors, run_metadata, run_order, commits, commit_files, selections"
+
+
+def run_sql(
+    session: Session,
+    query: str,
+    parameters: Sequence[object] | Mapping[str, object] | None,
+    frames: Mapping[str, pl.DataFrame | pl.LazyFrame],
+    golden_ids: list[str],
+) -> pl.DataFrame:
+    database = session.database
+    if session.cluster:
+        raise CiintelError(
+            "sql runs on DuckDB. Leave out --engine spark, or read the export in your own Spark session."
+        )
+    if re.search("run_order|commit_line", query, re.IGNORECASE):
+        session.need("run_order")
+    if golden_ids:
+        database.put("golden_ids", pl.DataFrame({"test_id": golden_ids}))
+        catalog = database.value("SELECT current_database()").replace('"', '""')
+        database.run(
+            f"""CREATE TEMP VIEW results AS
+                SELECT * REPLACE (golden OR test_id IN (FROM golden_ids) AS golden) FROM "{catalog}".main.results"""
+        )
+    for name, frame in frames.items():
+        if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+            raise CiintelError(f"{name} is not a polars frame. Bind values with sql(query, {{'{name}': ...}}).")
+        database.put(name, frame.lazy().collect())
+    database.run("SET enable_external_access = false; SET lock_configuration = true")
+    try:
+        statements = database.connection.extract_statements(query)
+        kinds = [statement.type for statement in statements if statement.query.strip()]  # PIVOT adds steps with no text
+        if not statements or len(kinds) > 1 or statements[-1].type != duckdb.StatementType.SELECT:
+            raise CiintelError("sql is read-only, and takes a single SELECT. To remove runs, use prune.")
+        return plain(pl.DataFrame(database.connection.sql(query, params=parameters)))
+    except duckdb.CatalogException as error:
+        raise CiintelError(f"{str(error).strip()}\nThe tables are {_PUBLIC}.") from None
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException, duckdb.NotSupportedError) as error:
+        raise CiintelError(str(error).strip()) from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise CiintelError(f"The query failed, or gave a type that polars lacks (cast it): {error}") from None

@@ -1,0 +1,11 @@
+-- Which runs is a change judged against? Those of the base that stand before it, which has run_key -1.
+-- One row per run, in order.
+-- Columns: those of wanted_runs.
+SELECT r.*, o.run_order, o.mainline, o.ordered_by
+FROM run_facts AS r
+JOIN run_order AS o USING (run_key)
+WHERE suite = $suite AND variant = $variant
+    AND (mainline OR (branch = $base AND pull_request IS NULL))
+    AND r.run_id <> $judged
+    AND o.run_order < (SELECT run_order FROM run_order WHERE run_key = -1)
+ORDER BY o.run_order

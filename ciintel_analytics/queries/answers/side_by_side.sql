@@ -1,0 +1,20 @@
+-- What did each test do on the gate's two sides? `leg` tells the runs of one side apart, where it has several.
+-- One row per leg and test on either side, in no order.
+-- Columns: leg, test_id, classname, name, title, file, suite, variant, golden, baseline_status, status, flaky,
+--   message.
+SELECT
+    leg,
+    test_id,
+    coalesce(c.classname, b.classname) AS classname,
+    coalesce(c.name, b.name) AS name,
+    coalesce(c.title, b.title) AS title,
+    coalesce(c.file, b.file) AS file,
+    coalesce(c.suite, b.suite) AS suite,
+    coalesce(c.variant, b.variant) AS variant,
+    c.golden IS true OR b.golden IS true AS golden,
+    b.status AS baseline_status,
+    c.status,
+    c.flaky,
+    c.message
+FROM baseline AS b
+FULL JOIN judged AS c USING (leg, test_id)

@@ -1,0 +1,30 @@
+"""Match tests against the patterns of --golden and of the quarantine."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from ciintel_analytics.readers.pytest_log import split_node_id
+
+LABEL = pl.when(pl.col("classname") == "").then("name").otherwise(pl.concat_str("classname", "name", separator="::"))
+"""A test's full name, as reports show it and as patterns can match it."""
+
+
+def matching(patterns: Iterable[str]) -> pl.Expr:
+    """Whether a row's name, classname, both, title or file is matched whole. Only * and ? are special."""
+    regexes = []
+    for pattern in patterns:
+        regexes.append(_regex(pattern))
+        if ".py::" in pattern:  # a pytest node id stands for the test with all its parameters
+            classname, name, _ = split_node_id(pattern)
+            regexes.append(rf"{_regex(classname)}(::{_regex(name)}(\[.*)?|\.{_regex(name)}::.*)")
+    if not regexes:
+        return pl.lit(False)
+    spellings = [LABEL, pl.concat_str("classname", "name", separator="."), "name", "classname", "title", "file"]
+    texts = pl.concat_str(spellings, separator="\0", ignore_nulls=True)
+    alternatives = [regexes[start : start + 200] for start in range(0, len(regexes), 200)]
+    return pl.any_horizontal(texts.str.contains(rf"(?:^|\x00)(?:{'|'.join(some)})(?:$|\x00)") for some in alternatives)
+
+
+def _regex(pattern: str) -> str:
+    return pl.escape_regex(pattern).replace(r"\*", r"[^\x00]*").replace(r"\?", r"[^\x00]") or r"\b\B"

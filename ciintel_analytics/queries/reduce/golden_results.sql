@@ -1,0 +1,12 @@
+-- What did each golden test do in the newest run, and in the last run in which it was red?
+-- One row per series, golden test and such run.
+-- Columns: series, test_key, slot, status, score, message.
+WITH sought AS (
+    SELECT series, test_key, newest_slot AS slot FROM golden_streaks
+    UNION
+    SELECT series, test_key, last_red_slot FROM golden_streaks
+)
+SELECT s.series, s.test_key, s.slot, CAST(r.status AS VARCHAR) AS status, r.score, r.message
+FROM sought AS s
+JOIN line AS l ON l.slot = s.slot
+JOIN result_facts AS r ON r.run_key = l.run_key AND r.test_key = s.test_key

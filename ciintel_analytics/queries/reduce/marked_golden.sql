@@ -1,0 +1,8 @@
+-- Which tests do the results themselves mark as golden?
+-- One row per series and test.
+-- Columns: series, test_key, marked_slot (the last run that marked it).
+SELECT l.series, r.test_key, max(l.slot) AS marked_slot
+FROM result_facts AS r
+JOIN line AS l ON l.run_key = r.run_key
+WHERE r.golden
+GROUP BY l.series, r.test_key

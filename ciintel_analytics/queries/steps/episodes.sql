@@ -1,0 +1,85 @@
+-- When did each test fail, and was that a breakage or a flake? A streak of failures is a breakage if the test's
+-- other failures would hardly ever line up like that, or if it has no other sign of flakiness.
+-- One row per streak of failing runs, and per span of runs with mixed attempts.
+-- Columns: series, test_key, first_slot, last_slot, runs, red_runs, repeated_runs, mixed; good_slot and
+--   fixed_slot (the passing runs around it); passes_before; disagrees (it also passed on a commit that it failed
+--   on); is_break.
+WITH placed AS (
+    SELECT
+        *,
+        sum(CASE WHEN failing THEN 0 ELSE runs END) OVER so_far AS passes_so_far,
+        max(CASE WHEN NOT failing THEN last_slot END) OVER so_far AS good_slot,
+        lead(first_slot, 1, 2147483647) OVER so_far AS next_slot
+    FROM counted_spans
+    WINDOW so_far AS (PARTITION BY series, test_key ORDER BY first_slot ROWS UNBOUNDED PRECEDING)
+),
+streaks AS (
+    SELECT
+        series, test_key, mixed, good_slot,
+        min(first_slot) AS first_slot,
+        max(last_slot) AS last_slot,
+        nullif(max(next_slot), 2147483647) AS fixed_slot,
+        CAST(sum(runs) AS INTEGER) AS runs,
+        CAST(sum(CASE WHEN red THEN runs ELSE 0 END) AS INTEGER) AS red_runs,
+        CAST(sum(CASE WHEN repeated THEN runs ELSE 0 END) AS INTEGER) AS repeated_runs,
+        CAST(min(passes_so_far - CASE WHEN mixed THEN runs ELSE 0 END) AS INTEGER) AS passes_before
+    FROM placed
+    WHERE (failing OR mixed) AND runs > 0
+    GROUP BY ALL
+),
+-- Each streak counts once, however long, so one breakage hardly makes the next look like chance.
+neighbours AS (
+    SELECT
+        s.*,
+        t.runs AS test_runs,
+        t.passes,
+        CASE WHEN mixed THEN s.runs ELSE 1 END AS weight,
+        sum(weight) OVER whole - weight AS others,
+        sum(CASE WHEN mixed THEN weight ELSE 0 END) OVER whole AS mixed_runs,
+        count(*) FILTER (mixed OR s.runs <= 2) OVER whole - CAST(s.runs <= 2 AS INTEGER) AS other_short,
+        sum(weight) OVER (ordered ROWS BETWEEN 5 PRECEDING AND 1 PRECEDING) AS earlier,
+        passes_before - lag(passes_before, 6, 0) OVER ordered AS earlier_passes,
+        sum(weight) OVER (ordered ROWS BETWEEN 1 FOLLOWING AND 5 FOLLOWING) AS later,
+        coalesce(lead(passes_before, 6) OVER ordered, t.passes) - passes_before AS later_passes
+    FROM streaks AS s
+    JOIN test_totals AS t USING (series, test_key)
+    WINDOW
+        ordered AS (PARTITION BY series, test_key ORDER BY first_slot),
+        whole AS (ordered ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+),
+weighed AS (
+    SELECT
+        n.*,
+        a.noisy,
+        (a.same_commit AND good_slot = first_slot - 1) IS true
+            OR (z.same_commit AND fixed_slot = n.last_slot + 1) IS true AS disagrees,
+        -- Failing every retry says more, but only of a test whose retries usually help.
+        runs + CASE WHEN 2 * mixed_runs >= others THEN repeated_runs ELSE 0 END
+            + CAST(a.surge AND other_short = 0 AS INTEGER) AS length,
+        others + CASE WHEN a.noisy THEN 1 ELSE 0.1 END AS alpha,
+        greatest(passes - others, 0) + 1 AS beta,
+        greatest(
+            CASE WHEN earlier >= 2 THEN earlier / (earlier_passes + 2) ELSE 0 END,
+            CASE WHEN later >= 2 THEN later / (later_passes + 2) ELSE 0 END
+        ) AS nearby_rate,
+        greatest(
+            exp(lgamma(alpha + length) - lgamma(alpha) + lgamma(alpha + beta) - lgamma(alpha + beta + length)),
+            pow(least(nearby_rate, 1), length)
+        ) AS chance
+    FROM neighbours AS n
+    JOIN timeline AS a ON a.slot = n.first_slot
+    LEFT JOIN timeline AS z ON z.slot = n.fixed_slot
+)
+SELECT
+    series, test_key, first_slot, last_slot, runs, red_runs, repeated_runs, mixed, good_slot, fixed_slot,
+    passes_before, disagrees,
+    NOT mixed AND (
+        (good_slot IS NULL AND fixed_slot IS NULL)
+        OR runs >= 25
+        OR (length >= 2 AND NOT (disagrees AND runs <= 2) AND chance * test_runs < 0.01)
+        OR (
+            other_short = 0 AND passes >= 3 * others AND (length >= 2 OR fixed_slot IS NULL)
+            AND NOT (disagrees AND runs <= 2) AND (NOT noisy OR passes >= 10)
+        )
+    ) AS is_break
+FROM weighed

@@ -1,0 +1,46 @@
+-- How many tests started to fail, and how many healed, in each run? And how many is unusual for the series?
+-- One row per run.
+-- Columns: series, slot, last_slot, commit_sha, executed, started, healed; level (failing tests, counted from
+--   the start of the series); usual (median of started); crowd (the fewest that are more than chance); noisy
+--   (tests of this series come and go in most runs, as an eval's tasks do).
+WITH starts AS (
+    -- Failing from the first is no change, unless it lasts a single run.
+    SELECT first_slot AS slot, count(*) AS started
+    FROM spans
+    WHERE (failing OR mixed) AND coalesce(after_clean, before_clean AND first_slot = last_slot)
+    GROUP BY ALL
+),
+ends AS (
+    SELECT last_slot + 1 AS slot, count(*) AS healed
+    FROM spans
+    WHERE (failing OR mixed) AND before_clean
+    GROUP BY ALL
+),
+counted AS (
+    SELECT
+        series, slot, last_slot, commit_sha,
+        coalesce(passed, 0) AS passed,
+        coalesce(passed + failed, 0) AS executed,
+        coalesce(started, 0) AS started,
+        coalesce(healed, 0) AS healed
+    FROM line
+    LEFT JOIN run_totals USING (run_key)
+    LEFT JOIN starts USING (slot)
+    LEFT JOIN ends USING (slot)
+),
+habits AS (
+    SELECT
+        series,
+        median(started) AS usual,
+        median(executed) >= 10 AND median(least(started, healed)) >= greatest(1, 0.02 * median(passed)) AS noisy
+    FROM counted
+    GROUP BY ALL
+)
+SELECT
+    series, slot, last_slot, commit_sha, executed, started, healed,
+    CAST(sum(started - healed) OVER (PARTITION BY series ORDER BY slot) AS BIGINT) AS level,
+    usual,
+    2 * usual + 5 * sqrt(usual) + 4 AS crowd,
+    noisy
+FROM counted
+JOIN habits USING (series)

@@ -1,0 +1,97 @@
+"""Commits as bktec describes them: its commit-metadata.jsonl, and the same keys in a run.json."""
+
+import codecs
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+import msgspec
+import polars as pl
+
+from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.readers.source import Source, has_keys
+
+_TIME = pl.Datetime("us", "UTC")
+COMMITS = pl.Schema(
+    {
+        "commit_sha": pl.String(),
+        "parent_shas": pl.List(pl.String),
+        "author_name": pl.String(),
+        "author_email": pl.String(),
+        "author_date": _TIME,
+        "committer_name": pl.String(),
+        "committer_email": pl.String(),
+        "committer_date": _TIME,
+        "message": pl.String(),
+    }
+)
+FILES = pl.Schema(
+    {"commit_sha": pl.String, "path": pl.String, "old_path": pl.String, "added": pl.Int32, "deleted": pl.Int32}
+)
+_STAT = re.compile(r"^(\d{1,9}|-)\t(\d{1,9}|-)\t(.+)$", re.MULTILINE)
+_RENAME = re.compile(r"(.*)\{(.*) => (.*)\}(.*)|()(.*) => (.*)()")
+
+
+class Commit(msgspec.Struct):
+    commit_sha: str
+    parent_shas: list[str] | str | None = None
+    author_name: str | None = None
+    author_email: str | None = None
+    author_date: str | None = None
+    committer_name: str | None = None
+    committer_email: str | None = None
+    committer_date: str | None = None
+    message: str | None = None
+    files_changed: str | None = None
+    diff_stat: str | None = None
+    schema_version: int = 1
+
+
+def claims(head: str) -> bool:
+    return has_keys(head, "schema_version", "commit_sha", "parent_shas")
+
+
+def read(source: Source) -> list[Commit]:
+    commits = list(source.json_lines(Commit))
+    if newer := [commit.schema_version for commit in commits if commit.schema_version > 1]:
+        raise ValueError(f"it has schema_version {newer[0]}, and this release reads version 1")
+    return commits
+
+
+def described_by(run_file: Mapping[str, str]) -> list[Commit]:
+    """The tested commit. Its diff there spans the whole branch, so that is left out."""
+    if "commit_sha" not in run_file or not run_file.keys() & {"parent_shas", "committer_date"}:
+        return []
+    return [msgspec.convert({key: run_file[key] for key in COMMITS if key in run_file}, Commit)]
+
+
+def frames(commits: Iterable[Commit]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The commits, and the files that they changed."""
+    rows, files = [], []
+    for commit in {commit.commit_sha.lower(): commit for commit in commits}.values():
+        sha, parents = commit.commit_sha.lower(), commit.parent_shas or []
+        author = (commit.author_name, commit.author_email, moment(commit.author_date))
+        committer = (commit.committer_name, commit.committer_email, moment(commit.committer_date))
+        rows.append(
+            (sha, parents.split() if isinstance(parents, str) else parents, *author, *committer, commit.message)
+        )
+        files += [(sha, *change) for change in _changes(commit)]
+    return pl.DataFrame(rows, COMMITS, orient="row"), pl.DataFrame(files, FILES, orient="row")
+
+
+def _changes(commit: Commit) -> Iterator[tuple[str, str | None, int | None, int | None]]:
+    names = {_unquote(line) for line in (commit.files_changed or "").splitlines() if line}
+    if not commit.diff_stat:
+        yield from ((name, None, None, None) for name in sorted(names))
+    for added, deleted, text in _STAT.findall(commit.diff_stat or ""):
+        path, old_path = _unquote(text), None
+        if path not in names and (rename := _RENAME.fullmatch(text)):
+            prefix, old, new, suffix = (part for part in rename.groups() if part is not None)
+            path, old_path = (_unquote(f"{prefix}{part}{suffix}".replace("//", "/").lstrip("/")) for part in (new, old))
+        yield path, old_path, None if added == "-" else int(added), None if deleted == "-" else int(deleted)
+
+
+def _unquote(path: str) -> str:
+    """Undo git's quoting of unusual paths."""
+    if not re.fullmatch(r'"(?:[^"\\]|\\.)*"', path):
+        return path
+    return codecs.decode(path[1:-1].encode(), "unicode_escape").encode("latin-1", "replace").decode(errors="replace")

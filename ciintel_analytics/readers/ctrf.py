@@ -1,0 +1,101 @@
+"""CTRF, the Common Test Report Format."""
+
+from msgspec import Struct
+
+from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.readers.pytest_log import split_node_id
+from ciintel_analytics.readers.report import Format, Outcome, Report, Status, failure_text, status_from
+from ciintel_analytics.readers.source import Source, has_keys
+
+_STATUSES: dict[str, Status] = {
+    "passed": "passed",
+    "failed": "failed",
+    "skipped": "skipped",
+    "pending": "skipped",
+    "other": "skipped",
+}
+
+
+class _Attempt(Struct, rename="camel"):
+    status: str
+    duration: float | None = None
+    message: str | None = None
+    trace: str | None = None
+
+    def outcome(self, name: str) -> Outcome:
+        status = status_from(self.status, _STATUSES, name)
+        return Outcome(status, failure_text(self.message, self.trace) if status == "failed" else None)
+
+
+class _Test(_Attempt, kw_only=True):
+    name: str
+    suite: str | list[str] | None = None
+    file_path: str | None = None
+    browser: str | None = None
+    retries: int | None = None
+    flaky: bool | None = None
+    retry_attempts: list[_Attempt] | None = None
+
+
+class _Summary(Struct):
+    start: float | str | None = None
+
+
+class _Results(Struct):
+    tests: list[_Test]
+    summary: _Summary | None = None
+
+
+class _Document(Struct):
+    results: _Results
+
+
+def read(source: Source) -> list[Report]:
+    results = source.json(_Document).results
+    report = Report(moment(results.summary.start) if results.summary else None)
+    listed: set[tuple[str, str, str | None]] = set()
+    for test in results.tests:
+        classname, name, file = key = _identity(test)
+        final = test.outcome(name)
+        if not (test.retries and key in listed and not test.retry_attempts):  # else its retries have rows too
+            name = report.distinct(*key)
+            earlier = _earlier(test, final)
+            for attempt in earlier:
+                report.add(classname, name, file, attempt.duration, attempt.outcome(name))
+            if final.status != "skipped":
+                report.add_retries(classname, name, file, _retries(test, final) - len(earlier))
+        listed.add(key)
+        report.add(classname, name, file, test.duration, final)
+    return [report]
+
+
+def _identity(test: _Test) -> tuple[str, str, str | None]:
+    if ".py::" in test.name:
+        return split_node_id(test.name)
+    suite = " > ".join(test.suite) if isinstance(test.suite, list) else test.suite or ""
+    browser = (test.browser or "").partition(" ")[0]  # the rest is its version
+    return f"[{browser}] {suite}" if browser and browser not in suite else suite, test.name, test.file_path
+
+
+def _retries(test: _Test, final: Outcome) -> int:
+    return max(test.retries or 0, bool(test.flaky and final.status == "passed"))
+
+
+def _earlier(test: _Test, final: Outcome) -> list[_Attempt]:
+    attempts = test.retry_attempts or []
+    if attempts and (attempts[-1].status == "passed" == final.status or len(attempts) - 1 == test.retries):
+        return attempts[:-1]
+    return attempts
+
+
+def _claims(head: str) -> bool:
+    return has_keys(head, "results") and (
+        has_keys(head, "reportFormat") or has_keys(head, "tool", "summary") or _opens_with_tests(head)
+    )
+
+
+def _opens_with_tests(head: str) -> bool:
+    return has_keys(head, "tests", "name", "status") and not has_keys(head, "specs")
+
+
+FORMAT = Format("CTRF", _claims, read)

@@ -1,0 +1,35 @@
+"""Tell a file's format from its content. To add a format, write its file and list it here."""
+
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.readers import ctrf, gotest, jest, junit, playwright, pytest_log, rspec, trx, waza
+from ciintel_analytics.readers.report import Format
+from ciintel_analytics.readers.source import Source
+
+FORMATS = tuple(reader.FORMAT for reader in (junit, trx, pytest_log, waza, jest, playwright, rspec, ctrf, gotest))
+_FAULTS = (ValueError, LookupError, EOFError, OSError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
+
+
+def report_format(source: Source) -> Format | None:
+    head = source.head_text()
+    return next((format for format in FORMATS if format.claims(head)), None) if head else None
+
+
+@contextmanager
+def reading(name: str, kind: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into one error that names it."""
+    advice = "Mend the file or produce it again."
+    try:
+        yield
+    except RecursionError:
+        raise CiintelError(f"{name}: cannot be read as {kind}: it nests too deeply. {advice}") from None
+    except UnicodeDecodeError:
+        raise CiintelError(f"{name}: its text is neither UTF-8 nor UTF-16. Save it as UTF-8.") from None
+    except _FAULTS as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error).rstrip(".")
+        raise CiintelError(f"{name}: cannot be read as {kind}: {cause}. {advice}") from None

@@ -1,0 +1,150 @@
+"""The event stream of `go test -json`."""
+
+import re
+from collections import Counter, defaultdict, deque
+from dataclasses import dataclass, field
+
+import msgspec
+
+from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.readers.report import RAW_MESSAGE_CHARS, Format, Outcome, Report, Status, failure_text
+from ciintel_analytics.readers.source import Source
+
+_ENDINGS: dict[str, Status] = {"pass": "passed", "bench": "passed", "fail": "failed", "skip": "skipped"}
+_EVENT = re.compile(r'^\s*\{.*"Action"\s*:\s*"(?:start|run|output|pass|fail|skip|build-\w+)"', re.MULTILINE)
+_NOT_BUILT = re.compile(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
+_FRAMING = ("=== ", "--- ")
+_KEPT_LINES = 30
+
+
+class _Event(msgspec.Struct, rename="pascal", gc=False):
+    action: str
+    package: str = ""
+    test: str = ""
+    output: str = ""
+    elapsed: float | None = None
+    time: str | None = None
+    import_path: str = ""
+    failed_build: str = ""
+
+
+@dataclass
+class _Execution:
+    """One execution of one package's test binary."""
+
+    announced: bool = False
+    cached: bool = False
+    running: dict[str, list[str]] = field(default_factory=dict)
+    ended: list[tuple[str, Status, float | None, str | None]] = field(default_factory=list)
+    output: deque[str] = field(default_factory=lambda: deque(maxlen=_KEPT_LINES))
+
+    def take(self, event: _Event) -> None:
+        action, test = event.action, event.test
+        if action == "output":
+            lines = self.running.get(test)
+            if not test:
+                self.output.append(event.output[:RAW_MESSAGE_CHARS])
+                self.cached = self.cached or (event.output.startswith("ok ") and "(cached)" in event.output)
+            elif lines is not None and not event.output.lstrip().startswith(_FRAMING):
+                lines.append(event.output[:RAW_MESSAGE_CHARS])
+                if len(lines) > 2 * _KEPT_LINES:
+                    del lines[_KEPT_LINES // 2]  # a panic says why at its start, and a log at its end
+        elif action == "run":
+            if test in self.running:
+                self.end(test, "failed", None)
+            self.running[test] = []
+        elif action in _ENDINGS:
+            self.end(test, _ENDINGS[action], event.elapsed)
+
+    def end(self, test: str, status: Status, seconds: float | None) -> None:
+        lines = self.running.pop(test, [])
+        message = failure_text(None, "".join(lines)) if status == "failed" else None
+        self.ended.append((test, status, None if seconds is None else seconds * 1000, message))
+
+
+class _Log:
+    def __init__(self) -> None:
+        self.report = Report()
+        self.open: defaultdict[str, _Execution] = defaultdict(_Execution)
+        self.errors: dict[str, str] = {}
+        self.builds: defaultdict[str, str] = defaultdict(str)
+        self.rows: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
+        """By package and test: the rows of its latest execution."""
+
+    def take(self, event: _Event) -> None:
+        if event.test or event.action == "output":
+            self.open[event.package].take(event)
+        elif event.action == "start":
+            if event.package in self.open:
+                self.finish(event.package, None)
+            self.open[event.package].announced = True
+        elif event.action == "build-output":
+            self.builds[event.import_path] = (self.builds[event.import_path] + event.output)[:RAW_MESSAGE_CHARS]
+        elif event.action == "build-fail":
+            package = event.import_path.partition(" ")[0].removesuffix(".test").removesuffix("_test")
+            self.errors[package] = self.builds[event.import_path] or "the build failed"
+        elif event.action in _ENDINGS:
+            self.finish(event.package, _ENDINGS[event.action], self.builds.get(event.failed_build))
+
+    def finish(self, package: str, status: Status | None, build_output: str | None = None) -> None:
+        execution = self.open.pop(package, None) or _Execution()
+        for test, lines in list(execution.running.items()):
+            if status == "passed" and test.startswith("Benchmark"):
+                execution.end(test, "passed", None)
+            else:
+                lines[:] = lines or ["the test never finished\n", *execution.output]
+                execution.end(test, "failed", None)
+        self._add(package, execution)
+        if any(ended[1] == "failed" for ended in execution.ended):
+            return
+        if status == "failed":
+            self.errors[package] = build_output or "".join(execution.output) or "the package failed"
+        elif status is None and execution.announced:
+            self.errors.setdefault(package, "the output stops before the package finished")
+        elif status == "passed":
+            self.errors.pop(package, None)
+
+    def _add(self, package: str, execution: _Execution) -> None:
+        """Repeats within an execution are -count, so each is a trial. A later execution is a retry of them all."""
+        report, latest = self.report, self.rows[package]
+        repeats = Counter(ended[0] for ended in execution.ended)
+        rows: defaultdict[str, list[int]] = defaultdict(list)
+        for test, status, duration_ms, message in execution.ended:
+            for row in latest.pop(test, ()) if status != "skipped" else ():
+                report.outcomes[row] = report.outcomes.get(row, Outcome())._replace(superseded=True)
+            rows[test].append(len(report.names))
+            trial = len(rows[test]) if repeats[test] > 1 else None
+            report.add(package, test, None, duration_ms, Outcome(status, message, trial, cached=execution.cached))
+        for test, added in rows.items():
+            latest.setdefault(test, []).extend(added)
+
+
+def read(source: Source) -> list[Report]:
+    log = _Log()
+    decode = msgspec.json.Decoder(_Event).decode
+    for number, line in source.lines():
+        try:
+            event = decode(line)
+        except msgspec.DecodeError as error:
+            if line.lstrip().startswith(('{"Time"', '{"Action"', '{"ImportPath"')) or (
+                line[0] == "{" and line[-1] != "\n"
+            ):
+                raise ValueError(f"line {number}: {error}") from None
+            if failed := _NOT_BUILT.match(line):
+                log.errors.setdefault(failed[1], line)
+            continue
+        if log.report.started_at is None:
+            log.report.started_at = moment(event.time)
+        log.take(event)
+    for package in list(log.open):
+        log.finish(package, None)
+    log.report.errors = [(package, text.strip()) for package, text in log.errors.items()]
+    return [log.report]
+
+
+def _claims(head: str) -> bool:
+    only_failed_builds = all(map(_NOT_BUILT.match, head.splitlines()))
+    return only_failed_builds or ('"Action"' in head and bool(_EVENT.search(head)))
+
+
+FORMAT = Format("go test -json", _claims, read)

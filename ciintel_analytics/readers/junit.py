@@ -1,0 +1,208 @@
+"""JUnit XML: the elements. What a repeated test case means in each dialect is in `junit_repeats`."""
+
+import re
+from itertools import repeat
+from typing import NamedTuple
+
+from ciintel_analytics.readers import xml
+from ciintel_analytics.readers.junit_repeats import Suite, settle_repeats
+from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.readers.report import STATUSES, Format, Outcome, Report, Status, failure_text
+from ciintel_analytics.readers.source import Source
+
+Attributes = dict[str, str]
+
+_SUITES = ("testsuites", "testsuite")
+_FINAL: dict[str, Status] = {"failure": "failed", "error": "error", "skipped": "skipped"}
+_EARLIER: dict[str, Status] = {
+    "flakyFailure": "failed",
+    "flakyError": "error",
+    "rerunFailure": "failed",
+    "rerunError": "error",
+}
+_STATED: dict[str, Status] = {
+    **dict.fromkeys(("notrun", "disabled", "skipped", "skip", "suppressed", "ignored", "pending"), "skipped"),
+    **dict.fromkeys(("fail", "failed", "failure"), "failed"),
+    "error": "error",
+}
+
+
+class _Child(NamedTuple):
+    tag: str
+    attributes: Attributes
+    text: str = ""
+
+    @property
+    def message(self) -> str | None:
+        return failure_text(self.attributes.get("message") or self.attributes.get("type"), self.text)
+
+
+class _Document:
+    """The test cases of a file, the children that tell how they went, and the suites around them."""
+
+    def __init__(self, source: Source) -> None:
+        self.cases: list[Attributes] = []
+        self.children: dict[int, list[_Child]] = {}
+        self.suites: list[tuple[int, Suite]] = []
+        """Each suite with the number of cases before it. It comes again where a nested suite ends."""
+        self.errors: list[tuple[str, str]] = []
+        self.timestamps: list[str] = []
+        self._path: list[Suite] = []
+        self._depth = 0
+        self._child: _Child | None = None
+        in_case = False
+        add_case = self.cases.append
+
+        def start(tag: str, attributes: Attributes) -> None:
+            nonlocal in_case
+            if tag == "testcase":
+                in_case = True
+                add_case(attributes)
+            else:
+                self._start(tag, attributes)
+
+        def end(tag: str) -> None:
+            nonlocal in_case
+            if tag == "testcase":
+                in_case = False
+            else:
+                self._end(tag, in_case)
+
+        self._stream = xml.Stream(start, end)
+        self._stream.parse(source)
+        del self._stream  # it holds the two functions above, which hold this document
+
+    def _start(self, tag: str, attributes: Attributes) -> None:
+        self._depth += 1
+        xml.check_depth(self._depth)
+        if tag in _SUITES:
+            self._path.append(Suite.inside(self._path[-1] if self._path else None, tag, attributes))
+            self.suites.append((len(self.cases), self._path[-1]))
+            if "timestamp" in attributes:
+                self.timestamps.append(attributes["timestamp"])
+        elif tag in _FINAL or tag in _EARLIER:
+            self._child = _Child(tag, attributes)
+            self._stream.keep_text()
+        elif tag in ("system-out", "system-err"):
+            self._stream.drop_text()
+        elif ":" in tag and tag.rpartition(":")[2] in _SUITES:
+            raise ValueError(f"<{tag}> has a namespace prefix, which JUnit XML does not use")
+
+    def _end(self, tag: str, in_case: bool) -> None:
+        self._depth -= 1
+        if tag in _SUITES:
+            self._path.pop()
+            if self._path:
+                self.suites.append((len(self.cases), self._path[-1]))
+        elif self._child and tag == self._child.tag:
+            child, self._child = _Child(tag, self._child.attributes, self._stream.take_text()), None
+            if in_case:
+                self.children.setdefault(len(self.cases) - 1, []).append(child)
+            elif tag != "skipped":
+                self.errors.append((self._path[-1].path, child.message or f"<{tag}> outside any test"))
+
+
+def read(source: Source) -> list[Report]:
+    document = _Document(source)
+    cases = document.cases
+    used = set().union(*cases)
+    suites: list[Suite] = []
+    for (first, suite), (after, _) in zip(document.suites, [*document.suites[1:], (len(cases), None)], strict=True):
+        suites += [suite] * (after - first)
+
+    outcomes = _outcomes(document, used)
+    if any(len(attempts) > 1 for attempts in outcomes.values()):
+        cases, suites, outcomes = _one_per_attempt(cases, suites, outcomes)
+
+    report = Report(errors=document.errors)
+    report.started_at = min(filter(None, map(moment, set(document.timestamps))), default=None)
+    report.outcomes = {row: attempts[0][0] for row, attempts in outcomes.items()}
+    report.names = _column(cases, "name")
+    report.classnames = _column(cases, "classname")
+    report.durations_ms = _milliseconds(_column(cases, "time"))
+    report.files = [None] * len(cases)
+    if "file" in used or any(suite.file for _, suite in document.suites):
+        report.files = [case.get("file") or suite.file for case, suite in zip(cases, suites, strict=True)]
+    if not all(report.classnames) or any(suite.project for _, suite in document.suites):
+        report.classnames = [suite.classname_of(case) for case, suite in zip(cases, suites, strict=True)]
+    settle_repeats(report, cases, suites)
+    return [report]
+
+
+def _column(cases: list[Attributes], key: str) -> list[str]:
+    return list(map(dict.get, cases, repeat(key), repeat("")))
+
+
+_Attempts = dict[int, list[tuple[Outcome, str | None]]]
+"""For each case that is not a plain pass: its attempts, and the time of each earlier one."""
+
+
+def _outcomes(document: _Document, used: set[str]) -> _Attempts:
+    rows = range(len(document.cases)) if used & {"status", "result", "flaky"} else document.children
+    found: _Attempts = {}
+    for row in rows:
+        case, children = document.cases[row], document.children.get(row, [])
+        attempts: list[tuple[Outcome, str | None]] = [
+            (Outcome(_EARLIER[child.tag], child.message), child.attributes.get("time", ""))
+            for child in children
+            if child.tag in _EARLIER
+        ]
+        final = _final(case, children)
+        attempts.append((final, None))
+        if case.get("flaky", "").lower() == "true" and final.status in ("failed", "error"):
+            attempts[-1:] = [(final, ""), (Outcome(), None)]
+        if len(attempts) > 1 or final.status != "passed":
+            found[row] = attempts
+    return found
+
+
+def _final(case: Attributes, children: list[_Child]) -> Outcome:
+    finals = [child for child in children if child.tag in _FINAL]
+    if finals:
+        worst = max(finals, key=lambda child: STATUSES.index(_FINAL[child.tag]))
+        return Outcome("skipped") if worst.tag == "skipped" else Outcome(_FINAL[worst.tag], worst.message)
+    if any(child.tag.startswith("rerun") for child in children):  # reruns are written only where none passed
+        return Outcome("failed")
+    stated = (_STATED.get(case.get(key, "").lower()) for key in ("status", "result"))
+    return Outcome(next(filter(None, stated), "passed"))
+
+
+def _one_per_attempt(
+    cases: list[Attributes], suites: list[Suite], outcomes: _Attempts
+) -> tuple[list[Attributes], list[Suite], _Attempts]:
+    """Give the earlier attempts that a case holds rows of their own, just before it."""
+    new_cases: list[Attributes] = []
+    new_suites: list[Suite] = []
+    new_outcomes: _Attempts = {}
+    done = 0
+    for row in sorted(outcomes):
+        new_cases += cases[done:row]
+        new_suites += suites[done:row]
+        for outcome, time in outcomes[row]:
+            new_outcomes[len(new_cases)] = [(outcome._replace(superseded=time is not None), None)]
+            new_cases.append(cases[row] if time is None else cases[row] | {"time": time})
+            new_suites.append(suites[row])
+        done = row + 1
+    return new_cases + cases[done:], new_suites + suites[done:], new_outcomes
+
+
+def _milliseconds(seconds: list[str]) -> list[float | None]:
+    try:
+        return [float(text) * 1000 for text in seconds]
+    except ValueError:
+        points = any(re.search(r"\.\d*$", text) for text in seconds)
+        return [_lenient(text, points) for text in seconds]
+
+
+def _lenient(text: str, file_uses_points: bool) -> float | None:
+    """A time in the producer's locale. A bad one is unknown, and never loses the test."""
+    grouped = "." in text[text.rfind(",") :] or (file_uses_points and re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text))
+    if "," in text:
+        text = text.replace(",", "") if grouped else text.replace(".", "").replace(",", ".")
+    try:
+        return float("".join(text.split()).removesuffix("s")) * 1000
+    except ValueError:
+        return None
+
+
+FORMAT = Format("JUnit XML", lambda head: xml.root_of(head) in _SUITES, read)

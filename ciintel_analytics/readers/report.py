@@ -1,0 +1,113 @@
+"""What a reader returns: every attempt of every test in one file."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+from ciintel_analytics import limits
+from ciintel_analytics.readers.source import Source
+
+Status = Literal["skipped", "passed", "failed", "error"]
+STATUSES: tuple[Status, ...] = ("skipped", "passed", "failed", "error")
+"""From best to worst."""
+
+RAW_MESSAGE_CHARS = 2 * limits.MESSAGE_CHARS
+"""Readers keep more than is stored, so that a secret is still whole when it is masked."""
+
+
+class Outcome(NamedTuple):
+    """How one attempt went. Of the attempts of one test and `trial`, the last that ran decides."""
+
+    status: Status = "passed"
+    message: str | None = None
+    trial: int | None = None
+    superseded: bool = False
+    """A later attempt replaced this one, whatever its trial."""
+    verdict: Status | None = None
+    """The file's own word on the whole test, where that outranks the attempt's status."""
+    score: float | None = None
+    tokens: int | None = None
+    golden: bool = False
+    cached: bool = False
+    title: str | None = None
+
+
+PASSED = Outcome()
+
+
+@dataclass
+class Report:
+    """Attempts in file order, as columns. Most are plain passes, so only the others have an `Outcome`."""
+
+    started_at: datetime | None = None
+    suite: str | None = None
+    variant: str | None = None
+    control: bool = False
+    """The comparison arm of another report in the same file. A gate never judges it."""
+    classnames: list[str] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    files: list[str | None] = field(default_factory=list)
+    durations_ms: list[float | None] = field(default_factory=list)
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    errors: list[tuple[str, str]] = field(default_factory=list)
+    """Failures outside any test: where, and the message."""
+    _seen: Counter[tuple[str, str, str | None]] = field(default_factory=Counter)
+
+    def add(self, classname: str, name: str, file: str | None, duration_ms: float | None, outcome: Outcome) -> None:
+        if outcome != PASSED:
+            self.outcomes[len(self.names)] = outcome
+        self.classnames.append(classname)
+        self.names.append(name)
+        self.files.append(file)
+        self.durations_ms.append(duration_ms)
+
+    def add_retries(
+        self, classname: str, name: str, file: str | None, count: int, messages: Iterable[str] = ()
+    ) -> None:
+        """Add earlier failed attempts of which a file gives only the number, and perhaps the messages."""
+        known = iter(messages)
+        for _ in range(bounded(count)):
+            self.add(classname, name, file, None, Outcome("failed", failure_text(next(known, None))))
+
+    def distinct(self, classname: str, name: str, file: str | None = None) -> str:
+        """Number a title that a file uses again for another test, so that the two are not taken for retries."""
+        self._seen[classname, name, file] += 1
+        return numbered(name, self._seen[classname, name, file])
+
+
+class Format(NamedTuple):
+    """A report format: whether the start of a file looks like it, and how to read the file."""
+
+    name: str
+    claims: Callable[[str], bool]
+    read: Callable[[Source], list[Report]]
+    standalone: bool = False
+    """Each file is a run by itself, never a shard."""
+
+
+def numbered(name: str, occurrence: int) -> str:
+    return name if occurrence == 1 else f"{name} #{occurrence}"
+
+
+def bounded(attempts: int) -> int:
+    if attempts > limits.ATTEMPTS:
+        raise ValueError(f"a test claims {attempts:,} retries, and the limit is {limits.ATTEMPTS:,}")
+    return attempts
+
+
+def failure_text(summary: str | None, detail: str | None = None) -> str | None:
+    """A failure's summary and detail as one text, without saying the summary twice."""
+    summary = (summary or "")[:RAW_MESSAGE_CHARS].strip()
+    detail = (detail or "")[:RAW_MESSAGE_CHARS].strip()
+    text = detail if summary in detail.partition("\n")[0] else f"{summary}\n{detail}".strip()
+    return text[:RAW_MESSAGE_CHARS] or None
+
+
+def status_from(word: str, spellings: dict[str, Status], test: str) -> Status:
+    """A format's own word for a status as ours. An unknown word is refused, since it might be a failure."""
+    try:
+        return spellings[word.strip().lower()]
+    except KeyError:
+        raise ValueError(f"test {test!r} has the unknown status {word!r} (known: {', '.join(spellings)})") from None

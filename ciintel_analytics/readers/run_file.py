@@ -1,0 +1,41 @@
+"""run.json, which says what run the reports beside it belong to."""
+
+import difflib
+import re
+from typing import Any
+
+from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.readers.source import Source
+
+RUN_FILE = "run.json"
+_KEYS = ("run", "attempt", "suite", "variant", "commit_sha", "branch", "started_at", "pull_request")
+_SPELLINGS = {key.replace("_", ""): key for key in _KEYS} | {"commit": "commit_sha", "sha": "commit_sha"}
+_BULKY = ("git_diff", "git_diff_raw")
+
+
+def read(source: Source) -> dict[str, str]:
+    """Its keys with their values as text. Keys that we do not know are the user's own."""
+    found: dict[str, str] = {}
+    for written, value in source.json(dict[str, Any]).items():
+        key = _SPELLINGS.get(re.sub(r"[^a-z]", "", written.lower()), written)
+        if key in _KEYS and isinstance(value, dict | list):
+            raise ValueError(f"{written!r} must be text or a number")
+        if key not in _KEYS and (meant := difflib.get_close_matches(key, _KEYS, 1, 0.85)):
+            if sorted(key) == sorted(meant[0]) or len(key) < len(meant[0]):
+                raise ValueError(f"{written!r} looks like a slip for {meant[0]!r}")
+        text = _text(value)
+        if text and key not in _BULKY and not (key == "pull_request" and text.lower() == "false"):
+            found[key] = text
+    if not re.fullmatch(r"\d{1,6}", found.get("attempt", "1")):
+        raise ValueError(f"attempt must be a whole number, not {found['attempt']!r}")
+    if "started_at" in found and not moment(found["started_at"]):
+        raise ValueError(f"started_at {found['started_at']!r} is ambiguous or no date; write it as 2026-03-04T10:00Z")
+    return found
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_text, value))
+    if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
+        return str(value).lower().removesuffix(".0")
+    return "" if value is None else str(value).strip()

@@ -1,0 +1,93 @@
+"""One input file, on disk or inside an archive, and the ways in which readers take its content."""
+
+import hashlib
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, TypeVar
+
+import msgspec
+
+from ciintel_analytics import limits
+
+T = TypeVar("T")
+HEAD_BYTES = 1 << 16
+
+
+@dataclass
+class Source:
+    name: str
+    """For messages: the path as the user would write it."""
+    open: Callable[[], IO[bytes]]
+    size: int
+    modified: float
+    path: str | None = None
+    """Set where the file lies on disk as it is."""
+
+    @cached_property
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(HEAD_BYTES)
+
+    @cached_property
+    def encoding(self) -> str:
+        return json.detect_encoding(self.head)
+
+    def head_text(self) -> str:
+        return self.head.decode(self.encoding, "replace").lstrip()
+
+    def text(self, encoding: str | None = None, errors: str = "replace") -> io.TextIOWrapper:
+        return io.TextIOWrapper(self.open(), encoding or self.encoding, errors)
+
+    def digest(self, limit: int = limits.REPORT_BYTES) -> str:
+        """A fingerprint of the content. Taking it enforces the limit on files whose size is unknown until unpacked."""
+        digest, size = hashlib.sha256(), 0
+        with self.open() as stream:
+            while max(size, self.size) <= limit and (chunk := stream.read(1 << 20)):
+                digest.update(chunk)
+                size += len(chunk)
+        if max(size, self.size) > limit:
+            raise ValueError(f"it is larger than the limit of {limit // limits.GIB} GiB, so split it")
+        return digest.hexdigest()[:16]
+
+    def json(self, shape: type[T]) -> T:
+        """Decode into `shape`. Keys that it does not name, such as transcripts, are skipped unread."""
+        with self.open() as stream:
+            data = stream.read()
+        return decode(data if self.encoding == "utf-8" else data.decode(self.encoding), msgspec.json.Decoder(shape))
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Numbered lines, each of bounded length."""
+        with self.text() as stream:
+            for number, line in enumerate(iter(lambda: stream.readline(limits.TOKEN_BYTES), ""), 1):
+                if len(line) >= limits.TOKEN_BYTES:
+                    raise ValueError(f"line {number} is longer than the limit of {limits.TOKEN_BYTES >> 20} MiB")
+                yield number, line
+
+    def json_lines(self, shape: type[T]) -> Iterator[T]:
+        decoder = msgspec.json.Decoder(shape)
+        for number, line in self.lines():
+            if not line.isspace():
+                try:
+                    yield decode(line, decoder)
+                except msgspec.DecodeError as error:
+                    raise ValueError(f"line {number}: {error}") from None
+
+
+def decode(data: bytes | str, decoder: "msgspec.json.Decoder[T]") -> T:
+    """Decode JSON. JavaScript writes half a surrogate pair where it cuts a string, which must not lose a report."""
+    try:
+        return decoder.decode(data)
+    except msgspec.DecodeError as error:
+        if "surrogate" not in str(error) and "escape" not in str(error):
+            raise
+    whole = json.dumps(json.loads(data), ensure_ascii=False)
+    return decoder.decode(whole.encode(errors="replace"))
+
+
+def has_keys(head: str, *keys: str) -> bool:
+    """Whether the start of a JSON object holds all these keys, at any depth."""
+    return head.startswith("{") and all(re.search(f'"{re.escape(key)}"\\s*:', head) for key in keys)

@@ -1,0 +1,140 @@
+"""Tables with a row per result or attempt: CSV, Parquet and polars frames, read in batches."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import polars as pl
+
+from ciintel_analytics import limits
+from ciintel_analytics.errors import log
+from ciintel_analytics.readers.source import Source
+from ciintel_analytics.readers.table_cells import clean
+
+BATCH_ROWS = 500_000
+_CSV_ROWS = 50_000
+_TITLE_LINES = 30
+_HEADERS = {
+    "name": "name testname test testcase testcasename task taskname taskid testid",
+    "status": "status teststatus result testresult outcome verdict state",
+    "classname": "classname class testclass",
+    "file": "file filepath filename testfile",
+    "run": "run runid runname runnumber build buildid buildnumber",
+    "suite": "suite suitename testsuite",
+    "variant": "variant model modelid",
+    "commit_sha": "commitsha commit sha gitsha commithash commitid gitcommit revision",
+    "branch": "branch branchname gitbranch",
+    "pull_request": "pullrequest pr prnumber",
+    "started_at": "startedat started starttime timestamp datetime date",
+    "duration_ms": "durationms durationmillis durationmilliseconds timems elapsedms",
+    "duration_s": "durations durationsec durationsecs durationseconds times timeseconds seconds",
+    "golden": "golden isgolden",
+    "score": "score",
+    "tokens": "tokens totaltokens",
+    "message": "message failuremessage errormessage errormsg",
+    "trial": "trial trialnumber",
+}
+"""Each column with its spellings, best first, less case and punctuation."""
+
+
+def columns_in(header: Sequence[str]) -> dict[str, int]:
+    """Where each of our columns stands in a header."""
+    spelled = [re.sub(r"[^a-z]", "", cell.lower()) for cell in header]
+    found = {}
+    for column, spellings in _HEADERS.items():
+        if best := next((spelling for spelling in spellings.split() if spelling in spelled), None):
+            found[column] = spelled.index(best)
+    return found
+
+
+def _checked_columns(header: Sequence[str], name: str) -> dict[str, int]:
+    columns = columns_in(header)
+    if missing := [column for column in ("name", "status") if column not in columns]:
+        raise ValueError(f"it has no {' or '.join(missing)} column (found: {', '.join(header) or 'none'})")
+    plain = [cell.strip().lower() for cell in header]
+    for index in columns.values():
+        if plain.count(plain[index]) > 1:
+            raise ValueError(f"two columns are called {header[index]!r}")
+    if not columns.keys() & {"duration_ms", "duration_s"} and "duration" in plain:
+        log.warning("%s: the column duration has no unit, so it is left out. Call it duration_ms or duration_s.", name)
+    return columns
+
+
+def is_parquet(source: Source) -> bool:
+    return source.head.startswith(b"PAR1")
+
+
+def find_header(head: str) -> tuple[int, str] | None:
+    """The number of lines above a CSV file's header, and its separator."""
+    for skipped, line in enumerate(islice(io.StringIO(head, newline=None), _TITLE_LINES)):
+        for separator in ",;\t|":
+            cells = [cell.strip('" ') for cell in line[:4096].split(separator)]
+            if len(cells) > 1 and {"name", "status"} <= columns_in(cells).keys():
+                return skipped, separator
+    return None
+
+
+def claims(source: Source) -> bool:
+    if is_parquet(source):
+        try:
+            return {"name", "status"} <= columns_in(_scan(source).collect_schema().names()).keys()
+        except pl.exceptions.PolarsError:
+            return True  # damaged, which reading will say
+    head = source.head_text()
+    return not head.startswith(("{", "<", "|")) and find_header(head) is not None
+
+
+def read(source: Source) -> Iterator[pl.DataFrame]:
+    return read_frame(_scan(source), source.name) if is_parquet(source) else _read_csv(source)
+
+
+def _scan(source: Source) -> pl.LazyFrame:
+    if source.path:
+        return pl.scan_parquet(source.path, glob=False, hive_partitioning=False)
+    with source.open() as stream:
+        return pl.scan_parquet(stream.read())
+
+
+def read_frame(frame: pl.LazyFrame, name: str) -> Iterator[pl.DataFrame]:
+    """Batches with our columns and types, and `row` for messages."""
+    try:
+        header = frame.collect_schema().names()
+        columns = _checked_columns(header, name)
+        chosen = frame.select(pl.nth(index).alias(column) for column, index in columns.items())
+        for batch in chosen.with_row_index("row", 1).collect_batches(chunk_size=BATCH_ROWS):
+            yield clean(batch, decimal_comma_likely=False)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise ValueError(str(error).partition("\n")[0]) from None
+
+
+def _read_csv(source: Source) -> Iterator[pl.DataFrame]:
+    skipped, separator = find_header(source.head.decode(source.encoding, "replace")) or (0, ",")
+    csv.field_size_limit(max(csv.field_size_limit(), limits.TOKEN_BYTES))
+    with source.text(errors="strict") as stream:
+        reader = csv.reader(islice(stream, skipped, None), delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            header = next(reader)
+            columns = _checked_columns(header, source.name)
+            first = skipped + 2
+            while rows := list(islice(reader, _CSV_ROWS)):
+                if set(map(len, rows)) != {len(header)}:
+                    rows = [_fitted(row, len(header), number) for number, row in enumerate(rows, first)]
+                cells = list(zip(*rows, strict=True))
+                batch = pl.DataFrame(
+                    {column: pl.Series(cells[index], dtype=pl.String) for column, index in columns.items()}
+                )
+                is_header = (pl.col("name") == header[columns["name"]]) & (
+                    pl.col("status") == header[columns["status"]]
+                )
+                yield clean(batch.with_row_index("row", first).filter(~is_header), separator == ";")
+                first += len(rows)
+        except csv.Error as error:
+            raise ValueError(f"line {reader.line_num + skipped} is cut off or badly quoted ({error})") from None
+
+
+def _fitted(row: list[str], width: int, number: int) -> list[str]:
+    if any(cell.strip() for cell in row[width:]):
+        raise ValueError(f"row {number} has {len(row)} cells, and the header has {width}; quote cells that hold commas")
+    return (row + [""] * width)[:width]

@@ -1,0 +1,1 @@
+"""The embedded store: its schema, locking, writes, export and pruning."""

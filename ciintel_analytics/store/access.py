@@ -1,0 +1,171 @@
+"""Open a store for one call: create it, check its format, and wait for other processes."""
+
+import os
+import random
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from ciintel_analytics import limits
+from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.store.database import Database, first_line, sql_text
+
+FORMAT = 1
+
+# A file lock does not keep the threads of one process apart.
+_THREAD_LOCKS: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
+_LOCKED = ("Could not set lock", "already open in", "used by another process")
+
+
+def create_tables(database: Database) -> None:
+    database.run(sql_text("schema"))
+
+
+def create_views(database: Database) -> None:
+    for name in ("attempt_records", "standing_errors"):
+        database.run(f"CREATE VIEW {name} AS {sql_text(name)}")
+    database.run(sql_text("views"))
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Database]:
+    if not path.exists():
+        others = sorted(map(str, {*Path().glob("*.duckdb"), *Path().glob(".ciintel/*.duckdb")}))
+        raise CiintelError(
+            f"There is no store at {path}. "
+            + (f"Stores here: {', '.join(others)}; choose one with --db. " if others else "")
+            + "`ciintel-analytics ingest PATH` makes one, and `ciintel-analytics demo` shows a sample."
+        )
+    with _THREAD_LOCKS[path.resolve()], _named_faults(path), _open(path, read_only=True) as database:
+        yield database
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Database]:
+    """One transaction. A new store appears only once that has succeeded."""
+    with exclusive(path), _open(path, read_only=False) if path.exists() else building(path) as database:
+        database.run("BEGIN")
+        yield database
+        database.run("COMMIT")
+
+
+@contextmanager
+def building(path: Path) -> Iterator[Database]:
+    """A new store, made beside `path` and moved there when it is whole. The caller holds `exclusive`."""
+    draft = _beside(path.resolve(), ".new")
+    leftovers = (draft, _beside(draft, ".wal"))
+    try:
+        for leftover in leftovers:
+            leftover.unlink(missing_ok=True)
+        with Database(draft) as database:
+            database.run("BEGIN")
+            create_tables(database)
+            create_views(database)
+            database.run("COMMIT")
+            yield database
+            database.run("CHECKPOINT")
+        if path.exists():
+            draft.chmod(path.stat().st_mode)
+        _beside(path.resolve(), ".wal").unlink(missing_ok=True)
+        draft.replace(path.resolve())
+    finally:
+        for leftover in leftovers:
+            leftover.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusive(path: Path) -> Iterator[None]:
+    """Queue behind other writers. The lock is on a file of its own, since a store can be replaced."""
+    from filelock import FileLock, Timeout
+
+    if path.is_dir():
+        raise CiintelError(f"{path} is a folder, and loading needs a store file. Give --db FILE.")
+    with _THREAD_LOCKS[path.resolve()], _named_faults(path):
+        if path.parent.name == ".ciintel" and not path.parent.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (path.parent / ".gitignore").write_text("*\n")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(_beside(path.resolve(), ".lock"), _patience()):
+                yield
+        except Timeout:
+            _open(path, read_only=True, patience=0).connection.close()  # names the holder where it can
+            raise CiintelError(f"{path}: another load still holds it after {_patience():g} s. Try again.") from None
+
+
+def flush(path: Path) -> None:
+    """Fold a store's write-ahead log into it. The caller holds `exclusive`."""
+    with _open(path, read_only=False) as database:
+        database.run("CHECKPOINT")
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    return path.with_name(path.name + suffix)
+
+
+def _patience() -> float:
+    try:
+        return float(os.environ.get("CIINTEL_LOCK_TIMEOUT") or limits.LOCK_SECONDS)
+    except ValueError:
+        raise CiintelError("CIINTEL_LOCK_TIMEOUT must be a number of seconds.") from None
+
+
+def _open(path: Path, read_only: bool, patience: float | None = None) -> Database:
+    if not path.exists():
+        raise CiintelError(f"{path}: another process is still creating it. Try again.")
+    with path.open("rb") as file:  # DuckDB would open a CSV or SQLite file as well
+        if file.read(12)[8:] != b"DUCK":
+            raise _damaged(path, "it is not a DuckDB file")
+    deadline = time.monotonic() + (_patience() if patience is None else patience)
+    while True:
+        try:
+            database = Database(path.resolve(), read_only)
+            break
+        except duckdb.ConnectionException:
+            raise CiintelError(f"{path} is open in this process through duckdb. Close that connection.") from None
+        except duckdb.Error as error:
+            if not any(sign in str(error) for sign in _LOCKED):
+                raise _damaged(path, first_line(error)) from None
+            if time.monotonic() >= deadline:
+                raise CiintelError(
+                    f"{path} stays locked. Close its holder, or try again. {first_line(error)}."
+                ) from None
+            time.sleep(random.uniform(0.01, 0.05))
+    try:
+        version = database.value("SELECT max(version) FROM store_format")
+    except duckdb.Error:
+        version = None
+    if version == FORMAT:
+        return database
+    database.connection.close()
+    if version is None:
+        raise _damaged(path, "it lacks the tables of a store")
+    raise CiintelError(
+        f"{path} has the newer format {version}, and this release reads {FORMAT}. Upgrade ciintel-analytics."
+    )
+
+
+def _damaged(path: Path, cause: str) -> CiintelError:
+    return CiintelError(
+        f"{path} is damaged or is not a store: {cause}. It was left as it is. "
+        "Choose another --db, or move it away and load the reports or an export again."
+    )
+
+
+@contextmanager
+def _named_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+        if "orrupt" in str(error) or "Could not read enough bytes" in str(error):
+            raise _damaged(path, first_line(error)) from None
+        raise CiintelError(
+            f"{path}: {first_line(error)}. Check the disk's space and permissions, and try again."
+        ) from None
+    except duckdb.SerializationException as error:
+        raise _damaged(path, first_line(error)) from None

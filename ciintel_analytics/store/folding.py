@@ -1,0 +1,77 @@
+"""Turn attempts into results. Most results have one attempt, and pass through untouched."""
+
+import polars as pl
+
+from ciintel_analytics.loading.records import OPTIONAL
+from ciintel_analytics.readers.table_cells import STATUS
+from ciintel_analytics.store.database import Database, sql_text
+
+_KEYS = ("run_key", "test_key")
+_ATTEMPT = [*_KEYS, "part_key", "build_attempt", "ordinal", "status", *(n for n in OPTIONAL if n != "superseded")]
+
+
+def keyed(records: pl.DataFrame, parts: pl.DataFrame, first_part: int, test_keys: pl.Series) -> pl.DataFrame:
+    """Replace a load's part and test numbers by keys. `parts` has part_key, run_key and build_attempt."""
+    part_keys = records["part"].cast(pl.Int32) + first_part
+    parts = parts.sort("part_key")
+    places = parts["part_key"].search_sorted(part_keys)
+    return records.drop("part", "test").with_columns(
+        run_key=parts["run_key"].gather(places),
+        test_key=test_keys.gather(records["test"]),
+        part_key=part_keys,
+        build_attempt=parts["build_attempt"].gather(places),
+    )
+
+
+def split(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The attempts that are alone in their run, as results, and the others as rows of attempt_facts."""
+    key = records["run_key"].cast(pl.Int64) * (1 << 32) + records["test_key"]
+    if not key.is_sorted():
+        records = records.with_columns(key=key).sort("key", maintain_order=True)
+        key = records["key"]
+    repeated = key.eq_missing(key.shift(1)) | key.eq_missing(key.shift(-1))
+    alone = records.filter(~repeated) if repeated.any() else records
+    if "verdict" in alone:
+        alone = alone.with_columns(status=pl.coalesce("verdict", "status"))
+    alone = alone.with_columns(alone[flag].fill_null(False) for flag in ("golden", "cached") if flag in alone)
+    alone = alone.drop("key", "build_attempt", "trial", "superseded", "verdict", strict=False)
+    return alone, _as_attempts(records.filter(repeated)) if repeated.any() else pl.DataFrame()
+
+
+def _as_attempts(records: pl.DataFrame) -> pl.DataFrame:
+    records = records.with_columns(
+        pl.lit(None, kind).alias(name) for name, kind in OPTIONAL.items() if name not in records
+    ).with_row_index("row")
+    last_executed = pl.when(pl.col("status") != "skipped").then("row").max().over("part_key", "test_key", "trial")
+    replaced = pl.col("superseded").fill_null(False) | (pl.col("row") < last_executed).fill_null(False)
+    return records.with_columns(
+        pl.col("golden", "cached").fill_null(False),
+        ordinal=(pl.col("row").rank("ordinal").over("part_key", "test_key")).cast(pl.Int32),
+        verdict=pl.when(~replaced).then(pl.coalesce("verdict", "status")),
+    ).select(_ATTEMPT)
+
+
+def fold(database: Database, alone: pl.DataFrame, attempts: pl.DataFrame) -> pl.DataFrame:
+    """All results, in the order of their keys, which is the order in which they compress best."""
+    if attempts.is_empty():
+        return alone
+    database.put("unfolded", attempts)
+    folded = database.frame(sql_text("folded")).with_columns(pl.col("status").cast(STATUS))
+    results = pl.concat([alone, folded], how="diagonal_relaxed").sort(_KEYS)
+    return results.with_columns(pl.col("attempts").fill_null(1), pl.col("flaky", "golden", "cached").fill_null(False))
+
+
+def repeating_parts(attempts: pl.DataFrame, executed: dict[int, int]) -> list[tuple[int, int, int]]:
+    """Pairs of parts, with the number of tests they share, that are too alike to be shards of one attempt."""
+    if attempts.is_empty():
+        return []
+    ran = attempts.filter(pl.col("status") != "skipped").select(*_KEYS, "build_attempt", "part_key").unique()
+    pairs = (
+        ran.sort("part_key")
+        .with_columns(earlier=pl.col("part_key").shift(1).over(*_KEYS, "build_attempt"))
+        .drop_nulls("earlier")
+        .group_by("earlier", "part_key")
+        .len()
+        .sort("earlier", "part_key")
+    )
+    return [pair for pair in pairs.iter_rows() if pair[2] * 2 >= min(executed[pair[0]], executed[pair[1]])]
