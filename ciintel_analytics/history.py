@@ -26,7 +26,7 @@ from ciintel_analytics.store.ingest import LoadSummary
 
 if TYPE_CHECKING:
     from ciintel_analytics.gate.quarantine import Quarantine
-    from ciintel_analytics.render.charts import Charts
+    from ciintel_analytics.charts import Charts
     from ciintel_analytics.selection.model import Selection
     from ciintel_analytics.store.export import Exported
 
@@ -180,7 +180,7 @@ class History(Questions):
     @property
     def charts(self) -> "Charts":
         """Altair charts of this history."""
-        from ciintel_analytics.render.charts import Charts
+        from ciintel_analytics.charts import Charts
 
         return Charts(self)
 

@@ -21,6 +21,7 @@ class Base:
     branch: str | None
     fork_point: str | None
     runs: pl.DataFrame
+    other_variants: pl.DataFrame
 
 
 def find_base(
@@ -46,15 +47,16 @@ def find_base(
         pl.DataFrame([judged | {"time": time, "clocked": not (stored and run.seen_at and not tested)}]), commits
     )
 
-    runs = session.ask("base_runs", suite=run.suite, variant=variant, base=branch, judged=run.run_id)
-    if runs.is_empty() and not at and run.branch:
+    runs = session.ask("base_runs", suite=run.suite, base=branch, judged=run.run_id)
+    if variant not in runs["variant"] and not at and run.branch:
         runs = session.ask("base_runs", base=run.branch)
     # A commit of the base itself is judged by the commits before it, or a second try would excuse its failure.
-    if at and at == run.commit_sha and len(earlier := runs.filter(pl.col("commit_sha").ne_missing(at))):
-        runs = earlier if run.branch in (None, branch, *runs["branch"].unique()) else runs
-    if runs.is_empty():
+    if at and at == run.commit_sha and run.branch in (None, branch, *runs["branch"].unique()):
+        earlier = runs.filter(pl.col("commit_sha").ne_missing(at))
+        runs = earlier if variant in earlier["variant"] else runs
+    if variant not in runs["variant"]:
         raise _no_history(session, run, variant, branch, fork)
-    return Base(branch, fork, runs)
+    return Base(branch, fork, runs.filter(variant=variant), runs.filter(pl.col("variant") != variant))
 
 
 def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> tuple[str | None, str | None]:

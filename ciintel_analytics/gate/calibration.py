@@ -10,8 +10,10 @@ from ciintel_analytics.gate.statistics import at_least, run_is_worse, z_for
 from ciintel_analytics.gate.verdict import BROKEN, FLAKY, NEW, QUARANTINED, RAN, RED, count
 
 _FEWEST_NOISY = 5
+_TELLING_RUNS = 8
 _STEADY_CHANCE = 0.005
 _RARE_RATE = 0.01
+_RARE_ELSEWHERE = 0.03
 _FEWEST_EXCESS = 2.5
 
 _KNOWN = pl.col("past_runs").fill_null(0) > 0
@@ -31,14 +33,26 @@ class Budget:
     whole_run: float
 
 
+def with_flakes_elsewhere(tests: pl.DataFrame, flakes: pl.DataFrame) -> pl.DataFrame:
+    """Note the rare flakes of other variants, where a clean record on this one could well be luck."""
+    joined = tests.select("test_id", "past_runs").join(flakes, on="test_id", how="left", maintain_order="left")
+    all_there = (pl.col("runs_elsewhere") / (pl.col("runs_elsewhere") + pl.col("past_runs"))) ** pl.col(
+        "flakes_elsewhere"
+    )
+    rare = pl.col("flakes_elsewhere") <= _RARE_ELSEWHERE * pl.col("runs_elsewhere")
+    return tests.with_columns(joined.select(pl.when(rare & (all_there >= 0.05)).then("elsewhere")))
+
+
 def share_out(tests: pl.DataFrame, runs: int, rate: float) -> Budget:
     """By Good and Turing, tests seen failing once tell how often one never seen failing will, and so on."""
     known = tests.filter(_KNOWN & ~_IS_BROKEN & pl.col("muted").is_null())
     noisy = known.filter(pl.col("flakes") > 0)
-    once, twice = (len(noisy.filter((pl.col("flakes") == n) & (pl.col("red_runs") > 0))) for n in (1, 2))
+    red = noisy.filter(pl.col("red_runs") > 0)
+    once, twice = len(red.filter(pl.col("elsewhere").is_null(), flakes=1)), len(red.filter(flakes=2))
     steady, steady_rate = len(known) - len(noisy), (once + 0.5) / max(runs, 1)
     each_is_sure = steady_rate <= _STEADY_CHANCE * steady and (len(noisy) < steady or steady_rate <= 3 * rate)
-    steady_blocks = len(noisy) < _FEWEST_NOISY or steady_rate <= rate or each_is_sure
+    mostly_steady = len(noisy) < max(_FEWEST_NOISY, len(known) / (3 if runs >= _TELLING_RUNS else 20))
+    steady_blocks = mostly_steady or steady_rate <= rate or each_is_sure
 
     left = max(rate - steady_rate, rate / 10) if steady_blocks else rate
     rare_rate = (2 * twice + 0.5) / max(runs, 1)
@@ -67,6 +81,12 @@ def _label(test: dict[str, Any], budget: Budget, flake_rates: pl.Series) -> tupl
         return BROKEN, f"{how} {count(test['broken_runs'], 'run')}{since}", False
     if not runs:
         return NEW, "has no history on the base", budget.steady_blocks
+    if not flakes and test["elsewhere"] is not None and test["failed_attempts"] == 1:
+        return (
+            FLAKY,
+            f"passed all {count(runs, 'run')}, but flakes rarely on {test['elsewhere'] or 'another variant'}",
+            False,
+        )
     if not flakes:
         record = f"passed {'the last' if test['cured'] or runs == 1 else 'all'} {count(runs, 'run')}"
         return NEW, record + ("" if budget.steady_blocks else ", too few in so noisy a suite"), budget.steady_blocks
@@ -114,6 +134,7 @@ def whole_run(tests: pl.DataFrame, budget: Budget, dispersion: float) -> dict[st
     error = sqrt(variance * dispersion) / total
     detectable = max((z_for(budget.whole_run) + z_for(0.2)) * error, _FEWEST_EXCESS / total)
     return {
+        "trials": total,
         "drop": round(excess / total, 9),
         "drop_low": round(excess / total - 1.96 * error, 9),
         "drop_high": round(excess / total + 1.96 * error, 9),

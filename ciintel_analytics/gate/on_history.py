@@ -32,6 +32,11 @@ def judge(
         tests, summary = _against(session, found, run, current.results.filter(suite=run.suite, variant=run.variant))
         tests = verdict.marked(tests, rules, len(current.runs) > 1)
         budget = calibration.share_out(tests, summary["runs"], rate)
+        if budget.steady_blocks and budget.steady_rate > rate / 2 and len(found.other_variants):
+            session.restart()
+            session.provide("wanted_runs", found.other_variants)
+            tests = calibration.with_flakes_elsewhere(tests, session.ask("flakes_elsewhere"))
+            budget = calibration.share_out(tests, summary["runs"], rate)
         dispersion = max(1.0, summary["dispersion"]) if summary["runs"] >= _DISPERSION_RUNS else 1.0
         facts = _described(found, run, summary, budget, rate) | calibration.whole_run(tests, budget, dispersion)
         report.history.append(facts)
@@ -68,6 +73,7 @@ def _against(session: Session, base: Base, run: Run, results: pl.DataFrame) -> t
         golden=pl.col("golden").fill_null(False) | pl.col("golden_right").fill_null(False),
         suite=pl.lit(run.suite),
         variant=pl.lit(run.variant),
+        elsewhere=pl.lit(None, pl.String),
     )
     expected = pl.col("baseline_status").is_not_null()
     if (selected := _selected(session, run, tests)) is not None:

@@ -20,6 +20,7 @@ def judge(session: Session, baseline: Side, current: Side, rules: Rules) -> Gate
     tests = verdict.marked(session.ask("side_by_side"), rules, several)
     muted = pl.col("muted").is_not_null()
     tests = tests.with_columns(
+        broken_commit=pl.lit(None, pl.String),
         label=pl.when(muted).then(pl.lit(QUARANTINED)).when(WAS_RED).then(pl.lit(BROKEN)).otherwise(pl.lit(NEW)),
         evidence=pl.coalesce("muted", pl.col("baseline_status") + " in the baseline", pl.lit("not in the baseline")),
     )

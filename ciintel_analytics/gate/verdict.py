@@ -176,6 +176,7 @@ def apply_rules(report: GateReport, tests: pl.DataFrame, rules: Rules, errors: S
             "label",
             "blocks",
             "evidence",
+            "broken_commit",
             "golden",
             "status",
             "classname",

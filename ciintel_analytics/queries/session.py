@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(("suite", "variant", "branch", "since", "evidence_since", "last_order", "test_ids", "name")),
     "golden_ids": [],
+    "points": 1,
 }
 
 
@@ -54,6 +55,10 @@ class Session:
         """Forget the steps built so far, except the order of the runs, to ask again with other parameters."""
         self._built &= {"run_order", "commit_line"}
         self.parameters |= parameters
+
+    def forget(self, name: str) -> None:
+        """Build one step again when it is next needed."""
+        self._built.discard(name)
 
     def need(self, *names: str) -> None:
         for name in names:

@@ -38,10 +38,14 @@ def facts(report: GateReport) -> Iterator[tuple[str, str]]:
         f"{percent(report.baseline_pass_rate)}{usual} -> {percent(report.current_pass_rate)} ({change}{tolerated})",
     )
     for leg in report.history:
-        drop, low, high, least = (leg[key] * 100 for key in ("drop", "drop_low", "drop_high", "detectable_drop"))
-        yield "Drop", f"{drop:.1f} points (95% interval {low:.1f} to {high:.1f}); a drop of {least:.1f} would show"
+        drop, low, high, least = (_points(leg[key]) for key in ("drop", "drop_low", "drop_high", "detectable_drop"))
+        yield "Drop", f"{drop} points among tests with a record (95% interval {low} to {high}); {least} would show"
     if report.golden_total:
         yield "Golden", f"{report.golden_total - len(report.golden_failures):,} of {report.golden_total:,} passed"
+
+
+def _points(share: float) -> str:
+    return f"{round(share * 100, 1 if abs(share) >= 0.001 else 3) + 0:g}"
 
 
 def _history(leg: dict[str, Any]) -> str:

@@ -9,67 +9,86 @@ class Listing(NamedTuple):
     nothing: str
 
 
-def _listing(nothing: str, *columns: str) -> Listing:
-    pairs = (column.partition("=") for column in columns)
+def listing(nothing: str, columns: str) -> Listing:
+    """`columns` is a list with commas, in which `name=heading` renames."""
+    pairs = (column.partition("=") for column in columns.split(", "))
     return Listing({name: heading or name.replace("_", " ") for name, _, heading in pairs}, nothing)
 
 
-# fmt: off
+_RUNS = ", ".join(f"status_{n}=run {n}" for n in range(1, 100))
+
 LISTINGS = {
-    "runs": _listing(
-        "No runs are stored.", "run", "suite", "variant", "commit_sha=commit", "pass_rate=pass", "failed", "tests",
-        "branch", "started_at=started", "flaky", "run_errors=errors", "run_id=id",
+    "runs": listing(
+        "No runs are stored.",
+        "run, suite, variant, commit_sha=commit, pass_rate=pass, failed, tests, branch, started_at=started, flaky,"
+        " run_errors=errors, run_id=id",
     ),
-    "test": _listing(
-        "It has no results there.", "test", "variant", "commit_sha=commit", "status", "flaky", "duration_ms=time",
-        "score", "message", "run", "branch", "started_at=started",
+    "test": listing(
+        "It has no results there.",
+        "test, variant, commit_sha=commit, status, flaky, duration_ms=time, score, message, run, branch, "
+        "started_at=started",
     ),
-    "trend": _listing(
-        "No runs match.", "suite", "variant", "period", "runs", "pass_rate=pass", "flake_rate=flakes", "score",
-        "score_drop=drop", "duration_ms=time", "incident", "failed", "tests",
+    "trend": listing(
+        "No runs match.",
+        "suite, variant, period, runs, pass_rate=pass, flake_rate=flakes, score, score_drop=drop, "
+        "duration_ms=time, regressions=broke, incident, failed, tests",
     ),
-    "golden": _listing(
-        "No test is golden. Mark some with --golden, or with `golden` in ciintel.toml.", "test", "variant", "status",
-        "failing_since_commit=since", "failure_rate=fails", "too_noisy=noisy", "last_reason=last reason", "recent",
-        "false_block_rate=blocks", "owner",
+    "golden": listing(
+        "No test is golden. Mark some with --golden, or with `golden` in ciintel.toml.",
+        "test, variant, status, failing_since_commit=since, failure_rate=fails, too_noisy=noisy, "
+        "last_reason=last reason, recent, false_block_rate=blocks, owner",
     ),
-    "flaky": _listing(
-        "No test is flaky now.", "test", "variant", "flake_rate=rate", "red_runs=red", "trend", "recent=last 20 runs",
-        "evidence", "time_lost_ms=lost", "since_commit=since", "owner",
+    "flaky": listing(
+        "No test is flaky now.",
+        "test, variant, flake_rate=rate, red_runs=red, trend, recent=last 20 runs, evidence, time_lost_ms=lost, "
+        "since_commit=since, owner",
     ),
-    "regressions": _listing(
-        "Nothing is broken that used to pass.", "test", "variant", "first_bad_commit=first bad",
-        "last_good_commit=last good", "fixed_commit=fixed", "subject", "suspects", "author", "owner", "first_bad_run=run",
+    "regressions": listing(
+        "Nothing is broken that used to pass.",
+        "test, variant, first_bad_commit=first bad, last_good_commit=last good, fixed_commit=fixed, subject, "
+        "suspects, author, owner, first_bad_run=run",
     ),
-    "regressions_by_commit": _listing(
-        "Nothing is broken that used to pass.", "first_bad_commit=first bad", "tests", "still_broken=open",
-        "fixed_commit=fixed", "subject", "example", "suspects", "author", "first_bad_run=run",
+    "regressions_by_commit": listing(
+        "Nothing is broken that used to pass.",
+        "first_bad_commit=first bad, tests, still_broken=open, fixed_commit=fixed, subject, example, suspects, "
+        "author, first_bad_run=run",
     ),
-    "incidents": _listing(
-        "No incidents.", "suite", "variant", "first_commit=first", "healed_commit=healed", "runs", "peak_tests=tests",
-        "peak_share=share", "ongoing", "started_at=started", "first_run=run",
+    "incidents": listing(
+        "No incidents.",
+        "suite, variant, first_commit=first, healed_commit=healed, runs, peak_tests=tests, peak_share=share, "
+        "ongoing, started_at=started, first_run=run",
     ),
-    "slowdowns": _listing(
-        "No test became lastingly slower.", "test", "variant", "ratio", "before_ms=before", "after_ms=after",
-        "first_slow_commit=commit", "subject", "owner", "first_slow_run=run",
+    "slowdowns": listing(
+        "No test became lastingly slower.",
+        "test, variant, ratio, before_ms=before, after_ms=after, first_slow_commit=commit, subject, owner, "
+        "first_slow_run=run",
     ),
-    "failures": _listing("No failures.", "signature", "failures", "tests", "last_seen_at=last seen", "first_seen_at=first seen"),
-    "reliability": _listing(
-        "No trials.", "suite", "variant", "k", "pass_any_k=pass@k", "pass_any_k_se=± se", "pass_all_k=pass^k",
-        "pass_all_k_se=± se", "tasks",
+    "failures": listing(
+        "No failures.",
+        "signature, failures, tests, last_seen_at=last seen, first_seen_at=first seen",
     ),
-    "selection": _listing(
-        "No selection is stored. Record one with `select --record`.", "head_sha=commit", "selected",
-        "test_share=of tests", "time_share=of time", "caught", "missed", "never_ran", "flaked", "branch",
+    "reliability": listing(
+        "No trials.",
+        "suite, variant, k, pass_any_k=pass@k, pass_any_k_se=± se, pass_all_k=pass^k, pass_all_k_se=± se, tasks",
     ),
-    "compare": _listing(
-        "No test differs.", "test", "change", *(f"status_{n}=run {n}" for n in range(1, 100)), "score_change=Δ score",
-        "duration_change_ms=Δ time", "tokens_change=Δ tokens",
+    "selection": listing(
+        "No selection is stored. Record one with `select --record`.",
+        "head_sha=commit, selected, test_share=of tests, time_share=of time, caught, missed, never_ran, flaked, branch",
     ),
-    "compare_summary": _listing(
-        "The runs share no test.", "run", "measure", "first", "this", "difference", "low=95% from", "high=to", "tests"
+    "compare": listing(
+        "No test differs.",
+        f"test, change, {_RUNS}, score_change=Δ score, duration_change_ms=Δ time, tokens_change=Δ tokens",
     ),
-    "quarantine": _listing("No test is quarantined.", "test", "suite", "variant", "expires", "expired", "reason"),
-    "suggestions": _listing("Nothing to mute or release.", "action", "test", "variant", "why"),
+    "compare_summary": listing(
+        "The runs share no test.",
+        "run, measure, first, this, difference, low=95% from, high=to, tests",
+    ),
+    "quarantine": listing(
+        "No test is quarantined.",
+        "test, suite, variant, expires, expired, reason",
+    ),
+    "suggestions": listing(
+        "Nothing to mute or release.",
+        "action, test, variant, why",
+    ),
 }
-# fmt: on

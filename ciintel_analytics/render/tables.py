@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 
 import polars as pl
 
@@ -19,6 +19,7 @@ _WORD_COLOURS = {"failed": "red", "error": "red", "open": "red", "newly failing"
 _WORD_COLOURS |= {"passed": "green", "fixed": "green", "worse": "yellow", "skipped": "dim"}
 _UNSAFE_JSON = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]|#(?=#\\w*\\[)")
 _NARROWEST = {"test": 26, "signature": 40, "example": 20}
+_ONLY_IF_ANY = ("flaky", "run_errors", "incident", "score_drop", "too_noisy", "ongoing", "expired")
 _NAMES = ("test", "name", "classname", "example", "file", "path", "variant", "run")
 
 
@@ -71,15 +72,16 @@ def as_markdown(frame: pl.DataFrame, cell: Callable[[str, object], str] = cells.
     return "\n".join(f"| {' | '.join(row)} |" for row in (list(map(markdown, frame.columns)), rule, *rows))
 
 
-def for_reading(frame: pl.DataFrame, headings: Mapping[str, str]) -> pl.DataFrame:
-    """The columns worth a glance: those of `headings`, less the empty ones and a suite or variant that never varies."""
+def for_reading(frame: pl.DataFrame, headings: Mapping[str, str], always: Container[str] = ()) -> pl.DataFrame:
+    """The columns worth a glance: those of `headings`, less the empty ones and those that never vary."""
     if "classname" in frame:
         frame = frame.with_columns(test=LABEL)
     telling = []
     for column in (column for column in headings if column in frame):
         values = frame[column]
-        blank = not values.any() if values.dtype == pl.Boolean else values.null_count() == len(values)
-        if not blank and not (column in ("suite", "variant") and values.n_unique() == 1):
+        blank = values.null_count() == len(values) or (column in _ONLY_IF_ANY and not values.cast(pl.Boolean).any())
+        constant = column in ("suite", "variant", "runs") and values.n_unique() == 1
+        if column in always or not (blank or constant):
             telling.append(column)
     return frame.select(telling)
 

@@ -1,10 +1,13 @@
 -- What does the base's history say about each test? The counts are for the test's current period, and leave out
--- breakages and incidents. A cured test's period starts after its last flake.
+-- breakages and incidents. A test that is cured beyond doubt has a period that starts after its last flake.
 -- One row per test that ran on the base.
 -- Columns: test_id, classname, name, title, file, baseline_status and golden (in the reference run); runs,
 --   flakes, red_runs, repeated_runs, episodes, flaky, cured; attempts, failed_attempts, trials, failed_trials;
 --   broken_runs, broken_commit, never_passed (for a test that is broken on the base).
-WITH periods AS (
+WITH records AS (
+    SELECT * REPLACE (cured AND quiet_chance < 0.001 AS cured) FROM flake_records
+),
+periods AS (
     SELECT
         t.test_key,
         CASE WHEN f.cured THEN f.latest_slot + 1 ELSE coalesce(f.from_slot, 0) END AS from_slot,
@@ -16,8 +19,8 @@ WITH periods AS (
         f.flaky IS true AS flaky,
         f.cured IS true AS cured
     FROM test_totals AS t
-    LEFT JOIN flake_records AS f USING (test_key)
-    LEFT JOIN (SELECT * FROM flake_records WHERE NOT cured) AS a USING (test_key)
+    LEFT JOIN records AS f USING (test_key)
+    LEFT JOIN (SELECT * FROM records WHERE NOT cured) AS a USING (test_key)
 ),
 breaks AS (
     SELECT * FROM episodes WHERE is_break

@@ -1,13 +1,15 @@
 -- What is each test's current period, and is it flaky in it? Breakages are taken out of its history. The rest
 -- is cut where its flake rate changed most clearly, and the test is cured if it has since been quiet for longer
--- than that rate explains.
+-- than that rate explains. In both, a streak of failures is one event, since failures may come in bursts.
 -- One row per series and test that ever flaked.
 -- Columns: series, test_key; since_slot and latest_slot (first and last flake of the period); from_slot (where
---   the period starts); runs, flakes, red_runs, repeated_runs, episodes (in the period); quiet (runs since the
---   last flake); earlier_rate (before the period, if it was cut); evidence; cured; flaky.
+--   the period was cut); runs, flakes, red_runs, repeated_runs, episodes (in the period); quiet (runs since the
+--   last flake) and quiet_chance; earlier_rate (before the cut); evidence; cured; flaky.
 WITH flakes AS (
     SELECT
         *,
+        CASE WHEN mixed THEN runs ELSE 1 END AS events,
+        sum(events) OVER so_far - events AS events_before,
         sum(runs) OVER so_far - runs AS flakes_before,
         passes_before + sum(CASE WHEN mixed THEN 0 ELSE runs END) OVER so_far
             - CASE WHEN mixed THEN 0 ELSE runs END AS runs_before
@@ -18,7 +20,7 @@ WITH flakes AS (
 wholes AS (
     SELECT
         series, test_key,
-        sum(runs) AS all_flakes,
+        sum(events) AS all_events,
         max(runs_before + runs) AS reach,
         coalesce(sum(runs) FILTER (NOT mixed), 0) AS failing_runs
     FROM flakes
@@ -28,10 +30,9 @@ wholes AS (
 cuts AS (
     SELECT
         series, test_key, first_slot, flakes_before, runs_before,
-        all_flakes - flakes_before AS flakes_after,
-        reach - runs_before AS runs_after,
+        all_events - events_before AS events_after,
         list_sum(list_transform(
-            [[flakes_before, runs_before, 1], [flakes_after, runs_after, 1], [all_flakes, reach, -1]],
+            [[events_before, runs_before, 1], [events_after, reach - runs_before, 1], [all_events, reach, -1]],
             lambda cell: cell[3] * (
                 cell[1] * ln(greatest(cell[1], 0.5) / cell[2])
                 + (cell[2] - cell[1]) * ln(greatest(cell[2] - cell[1], 0.5) / cell[2])
@@ -39,7 +40,7 @@ cuts AS (
         )) AS gain
     FROM flakes
     JOIN wholes USING (series, test_key)
-    WHERE runs_before > 0 AND flakes_after >= 3
+    WHERE runs_before > 0 AND events_after >= 3
 ),
 best_cuts AS (
     SELECT * FROM cuts WHERE gain > 6
@@ -56,6 +57,7 @@ periods AS (
         CAST(sum(f.runs) AS INTEGER) AS flakes,
         CAST(sum(f.red_runs) AS INTEGER) AS red_runs,
         CAST(sum(f.repeated_runs) AS INTEGER) AS repeated_runs,
+        sum(f.events) AS events,
         count(*) AS episodes,
         bool_or(f.mixed) AS mixed,
         bool_or(f.disagrees) AS disagrees
@@ -73,9 +75,9 @@ judged AS (
         CAST(t.passes + w.failing_runs - p.runs_before AS INTEGER) AS runs,
         CAST(t.passes + w.failing_runs - w.reach AS INTEGER) AS quiet,
         (w.reach - p.runs_before) / (t.passes + w.failing_runs - p.runs_before) AS active_share,
-        -- The chance that all its flakes fell so early, against the chance that a cure came just after the last.
-        pow(active_share, flakes - CAST(from_slot IS NOT NULL AS INTEGER)) < 0.3 * active_share / flakes
-            AND quiet >= 10 AS cured,
+        -- The chance that all its events fell so early, against the chance that a cure came just after the last.
+        pow(active_share, events - CAST(from_slot IS NOT NULL AS INTEGER)) AS quiet_chance,
+        quiet >= 10 AND quiet_chance < 0.45 * active_share / events AS cured,
         t.gone OR b.test_key IS NOT NULL AS retired
     FROM periods AS p
     JOIN wholes AS w USING (series, test_key)
@@ -84,7 +86,7 @@ judged AS (
 )
 SELECT
     series, test_key, since_slot, latest_slot, from_slot, runs, flakes, red_runs, repeated_runs, episodes, quiet,
-    earlier_rate,
+    quiet_chance, earlier_rate,
     CASE WHEN mixed THEN 'mixed attempts' WHEN disagrees THEN 'same commit' ELSE 'scattered' END AS evidence,
     cured,
     NOT cured AND NOT retired AND (mixed OR disagrees OR episodes >= 2) AND (flakes >= 3 OR quiet <= 100) AS flaky

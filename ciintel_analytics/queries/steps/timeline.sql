@@ -1,5 +1,5 @@
--- Which runs belong to an incident? A crowd of tests starts to fail, and it is an incident if the crowd is large
--- and gone in the next run, or keeps changing its members until it is gone, or is gone with no new commit.
+-- Which runs belong to an incident? A crowd of 1% of the tests or more starts to fail. It is an incident if it is
+-- gone in the next run, or keeps changing its members until it is gone, or is gone with no new commit.
 -- Any other crowd is a regression.
 -- One row per run.
 -- Columns: those of line; executed, started, level, noisy (see turnover); incident; surge (a crowd broke here);
@@ -7,7 +7,7 @@
 WITH surges AS (
     SELECT *, level - started + healed AS level_before
     FROM turnover
-    WHERE started - healed >= crowd
+    WHERE started - healed >= crowd AND started >= 0.01 * executed
 ),
 following AS (
     SELECT
@@ -32,7 +32,6 @@ stretches AS (
         coalesce(e.healed_slot - 1, s.last_slot) AS end_slot,
         e.healed_slot IS NOT NULL AS healed,
         e.healed_commit = s.commit_sha AS same_commit,
-        s.started >= 0.02 * s.executed AS large,
         count(*) FILTER (f.shifting) AS shifting_runs
     FROM surges AS s
     LEFT JOIN endings AS e ON e.first_slot = s.slot
@@ -43,7 +42,7 @@ incident_slots AS (
     SELECT DISTINCT unnest(generate_series(first_slot, end_slot)) AS slot
     FROM stretches
     WHERE same_commit
-        OR (healed AND large AND end_slot = first_slot)
+        OR (healed AND end_slot = first_slot)
         OR ((healed OR end_slot - first_slot < 10) AND shifting_runs >= greatest(1, (end_slot - first_slot) / 2))
 )
 SELECT
@@ -52,9 +51,10 @@ SELECT
     t.started,
     t.level,
     t.noisy,
-    slot IN (SELECT slot FROM incident_slots) AS incident,
+    i.slot IS NOT NULL AS incident,
     NOT incident AND t.started >= t.crowd AS surge,
-    CAST(sum(CAST(NOT incident AS INTEGER)) OVER (ORDER BY slot) AS INTEGER) AS counted,
-    coalesce(l.commit_sha = lag(l.commit_sha) OVER (PARTITION BY l.series ORDER BY slot), false) AS same_commit
+    CAST(sum(CAST(NOT incident AS INTEGER)) OVER (ORDER BY l.slot) AS INTEGER) AS counted,
+    coalesce(l.commit_sha = lag(l.commit_sha) OVER (PARTITION BY l.series ORDER BY l.slot), false) AS same_commit
 FROM line AS l
-JOIN turnover AS t USING (slot)
+JOIN turnover AS t ON t.slot = l.slot
+LEFT JOIN incident_slots AS i ON i.slot = l.slot

@@ -19,6 +19,7 @@ ends AS (
 counted AS (
     SELECT
         series, slot, last_slot, commit_sha,
+        slot = min(slot) OVER (PARTITION BY series) AS first,
         coalesce(passed, 0) AS passed,
         coalesce(passed + failed, 0) AS executed,
         coalesce(started, 0) AS started,
@@ -32,7 +33,9 @@ habits AS (
     SELECT
         series,
         median(started) AS usual,
-        median(executed) >= 10 AND median(least(started, healed)) >= greatest(1, 0.02 * median(passed)) AS noisy
+        coalesce(median(started) FILTER (NOT first), 0) AS comings,
+        coalesce(median(healed) FILTER (NOT first), 0) AS goings,
+        least(comings, goings) >= 1 AND comings + goings >= greatest(3, 0.04 * median(passed)) AS noisy
     FROM counted
     GROUP BY ALL
 )

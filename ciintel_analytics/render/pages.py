@@ -1,0 +1,74 @@
+"""HTML: the scheduled report, and what notebooks show. Jinja escapes every value."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import polars as pl
+
+from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.gate.verdict import GateReport
+from ciintel_analytics.queries.digest import Digest
+from ciintel_analytics.render import cells, gate
+from ciintel_analytics.render.digest import Sections, as_markdown
+
+
+@cache
+def _template(name: str) -> jinja2.Template:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return environment.get_template(name)
+
+
+def gate_html(report: GateReport) -> str:
+    return _template("gate.html").render(
+        report=report, headline=gate.HEADLINES[report.outcome], facts=gate.facts(report), sections=gate.sections(report)
+    )
+
+
+def history_html(location: str, overview: pl.DataFrame | None, note: str = "") -> str:
+    rows = [] if overview is None else overview.head(50).iter_rows(named=True)
+    texts = [{column.replace("_", " "): cells.cell(column, value) for column, value in row.items()} for row in rows]
+    return _template("history.html").render(location=location, rows=texts, note=note)
+
+
+def check_output(output: Path) -> None:
+    if output.suffix.lower() not in (".html", ".htm", ".md"):
+        raise CiintelError(f"{output}: a report is written as .html or .md. Give it one of those endings.")
+
+
+def write_report(output: Path, digest: Digest, quarantine: pl.DataFrame) -> Path:
+    sections = Sections(digest, quarantine)
+    text = as_markdown(sections) if output.suffix.lower() == ".md" else _report_html(sections, digest)
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_text(text, "utf-8")
+    except OSError as error:
+        raise CiintelError(f"{output} cannot be written: {error.strerror}. Choose another --output.") from None
+    return output
+
+
+def _report_html(sections: Sections, digest: Digest) -> str:
+    import vl_convert
+
+    from ciintel_analytics.render import plots
+
+    frames = digest.frames
+    charts = [plots.over_time(frames["trend"], "pass_rate", "Pass rate")]
+    if frames["trend"]["score"].count():
+        charts.append(plots.over_time(frames["trend"], "score", "Score"))
+    if frames["flaky_trend"]["flakes"].sum():
+        charts.append(plots.over_time(frames["flaky_trend"], "flake_rate", "Flaky trend"))
+    if len(frames["flaky"]):
+        charts.append(plots.top_flaky(frames["flaky"].head(12)))
+    specs: list[dict[str, Any]] = [chart.to_dict(validate=False) for chart in charts]
+    grid = plots.grid(
+        frames["grid"], "Tests by commit", "Those that started to fail most often; the newest run is on the right"
+    )
+    return _template("report.html").render(
+        sections=sections, charts=specs, grid=grid.to_dict(validate=False), vega=vl_convert.javascript_bundle()
+    )
