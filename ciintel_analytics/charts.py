@@ -32,26 +32,23 @@ class Charts:
     def trend(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
         """Pass rate over time with regressions marked, and below it the score, where results have one."""
         rows = self._ask("trend", where, test, by="points", points=400)
-        pass_rate = plots.over_time(rows, "pass_rate", "Pass rate")
-        if not rows["score"].count():
-            return pass_rate
-        both: Chart = alt.vconcat(pass_rate, plots.over_time(rows, "score", "Score")).resolve_scale(
-            color="independent", size="independent"
-        )
-        return both
+        scores = plots.over_time(rows, "score", "Score") if rows["score"].count() else []
+        return plots.stacked([*plots.over_time(rows, "pass_rate", "Pass rate"), *scores])
 
     def pass_rate(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
         """Pass rate over time, with regressions and incidents marked."""
-        return plots.over_time(self._ask("trend", where, test, by="points", points=400), "pass_rate", "Pass rate")
+        rows = self._ask("trend", where, test, by="points", points=400)
+        return plots.stacked(plots.over_time(rows, "pass_rate", "Pass rate"))
 
     def score(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
         """Mean score over time, with regressions marked."""
-        return plots.over_time(self._ask("trend", where, test, by="points", points=400), "score", "Score")
+        rows = self._ask("trend", where, test, by="points", points=400)
+        return plots.stacked(plots.over_time(rows, "score", "Score"))
 
     def flaky_trend(self, *, test: str | None = None, points: int = 20, **where: Unpack[Filters]) -> Chart:
         """The flake rate of each suite, or of the tests named `test`, in so many equal groups of runs."""
         rows = self._ask("trend", where, test, by="points", points=max(1, min(points, 400)))
-        return plots.over_time(rows, "flake_rate", f"Flaky trend: {test}" if test else "Flaky trend")
+        return plots.stacked(plots.over_time(rows, "flake_rate", f"Flaky trend of {test}" if test else "Flaky trend"))
 
     def top_flaky(self, *, limit: int = 15, owner: str | None = None, **where: Unpack[Filters]) -> Chart:
         """The most harmful flaky tests, with their rates and intervals."""

@@ -142,7 +142,6 @@ def apply_rules(report: GateReport, tests: pl.DataFrame, rules: Rules, errors: S
             "display_name": row["title"] or row["name"],
             "baseline_status": row["baseline_status"] or "n/a",
             "current_status": row["status"] or "n/a",
-            "message": row["message"],
         }
         for row in golden.filter(pl.col("status").ne_missing("passed")).iter_rows(named=True)
     ]

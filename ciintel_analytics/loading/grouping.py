@@ -53,7 +53,7 @@ def group(load: Load, pieces: Sequence[Piece], flags: Flags, collected: dict[str
         own = {key: value for key, value in piece.own.items() if value}
         facts = (piece.run_file | own if piece.is_table else own | piece.run_file) | stated
         piece.part.attempt_is_stated = "attempt" in facts
-        facts = {"suite": "default", "variant": "", "commit_is_stated": "commit_sha" in facts} | collected | facts
+        facts = {"suite": "default", "variant": ""} | collected | facts
         piece.part.attempt = max(1, int(facts.get("attempt", 1)))
         if piece.control:
             facts["variant"] += "+baseline"
@@ -89,7 +89,6 @@ def _run(members: list[tuple[Piece, dict[str, Any]]], each: bool) -> Run:
         facts.get("commit_sha", "").lower() or None,
         facts.get("run") or label,
         named=bool(facts.get("run")),
-        commit_is_stated=facts["commit_is_stated"],
         time_is_stated="started_at" in first.run_file,
         control=first.control,
         parts=sorted(parts.values(), key=lambda part: part.code),
@@ -105,6 +104,6 @@ def _run(members: list[tuple[Piece, dict[str, Any]]], each: bool) -> Run:
     if run.started_at is None:
         run.seen_at = first.own.get("seen_at") or datetime.fromtimestamp(min(p.modified for p, _ in members), UTC)
         run.started_at = None if first.is_table else run.seen_at
-    own_keys = {key for _, facts in members for key in facts} - _NOT_METADATA - {"commit_is_stated", "seen_at"}
+    own_keys = {key for _, facts in members for key in facts} - _NOT_METADATA - {"seen_at"}
     run.metadata = {(key, facts[key]) for key in own_keys for _, facts in members if key in facts}
     return run

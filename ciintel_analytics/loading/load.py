@@ -56,7 +56,6 @@ class Run:
     """Orders a run whose files give no time."""
     named: bool = True
     """False where `run` is made from the content."""
-    commit_is_stated: bool = True
     time_is_stated: bool = False
     """True where a run.json gives the time, which then tells runs with the same content apart."""
     control: bool = False

@@ -40,9 +40,10 @@ def run_sql(
         database.put(name, frame.lazy().collect())
     database.run("SET enable_external_access = false; SET lock_configuration = true")
     try:
-        statements = database.connection.extract_statements(query)
-        kinds = [statement.type for statement in statements if statement.query.strip()]  # PIVOT adds steps with no text
-        if not statements or len(kinds) > 1 or statements[-1].type != duckdb.StatementType.SELECT:
+        kinds = [statement.type for statement in database.connection.extract_statements(query)]
+        if kinds == [duckdb.StatementType.MULTI]:  # it holds a PIVOT. As a subquery it can only be one that reads
+            query = f"FROM (\n{query.strip().rstrip(';')}\n)"
+        elif kinds != [duckdb.StatementType.SELECT]:
             raise CiintelError("sql is read-only, and takes a single SELECT. To remove runs, use prune.")
         return plain(pl.DataFrame(database.connection.sql(query, params=parameters)))
     except duckdb.CatalogException as error:

@@ -32,8 +32,8 @@ def gather(session: Session, since: filters.When, checkout: Checkout, tolerance:
         "flaky": session.ask("flaky"),
         "golden": session.ask("golden", tolerance=tolerance),
         "broken": session.ask("regressions", all=False),
-        "trend": session.ask("trend", by="points", points=200),
-        "flaky_trend": session.ask("trend", points=30),
+        "trend": session.ask("trend", by="points", points=150),
+        "flaky_trend": session.ask("trend", points=20),
         "grid": session.ask("grid", runs=50, tests=20, golden=False),
     }
     session.forget("regression_ranges")

@@ -58,6 +58,8 @@ class _Files:
     def locate(self, classname: str, file: str | None) -> str | None:
         if file:
             return file if (self._root / file).is_file() else self._ending(file.rpartition(".")[0]) or file
+        if not classname:
+            return None
         if "/" in classname:
             folders = classname.split("/")
             tails = ("/".join(folders[start:]) for start in range(len(folders) + 1))

@@ -29,10 +29,9 @@ class Session:
         self, database: Database, stored: set[str], default_branch: str | None = None, cluster: "Cluster | None" = None
     ) -> None:
         self.database = database
-        self.parameters = dict(DEFAULTS)
+        self.parameters = DEFAULTS | {"default_branch": default_branch}
         self.stored = stored
         """The steps that the store keeps as tables."""
-        self.default_branch = default_branch
         self.cluster = cluster
         self._built: set[str] = set()
 
@@ -84,7 +83,7 @@ class Session:
 
     def place_runs(self, judged: pl.DataFrame | None = None, commits: pl.DataFrame | None = None) -> None:
         """Put the runs in order, perhaps with a run and commits that are not stored."""
-        runs = self.ask("runs_to_order", default_branch=self.default_branch)
+        runs = self.ask("runs_to_order")
         graph = self.database.frame("SELECT commit_sha, parent_shas, epoch_us(committer_date) AS time FROM commits")
         if commits is not None:
             more = commits.select("commit_sha", "parent_shas", time=pl.col("committer_date").dt.epoch("us"))

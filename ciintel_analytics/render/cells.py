@@ -36,7 +36,7 @@ def cell(column: str, value: object) -> str:
     if isinstance(value, list):
         return ", ".join(cell(column, item) for item in value)
     if isinstance(value, dict):
-        return cell("commit_sha", value["commit_sha"]) if "commit_sha" in value else str(value)
+        return f"{value['commit_sha'][:8]} {value['subject'] or ''}".strip() if "commit_sha" in value else str(value)
     if isinstance(value, int | float):
         if re.search(r"_ms(_\d+)?$", column):
             return duration(value)

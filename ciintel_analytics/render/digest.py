@@ -18,8 +18,8 @@ _CELL_CHARS = 140
 _FORGE = re.compile(r"https://[\w.-]+(:\d+)?/[\w./~%-]+")
 _PERIOD = listing(
     "No runs.",
-    "suite, variant, runs, pass_rate, previous_pass_rate=before, score, previous_score=before, "
-    "red_runs=runs turned red by flakes, time_lost_ms=time lost, previous_time_lost_ms=before",
+    "suite, variant, runs, pass_rate, previous_pass_rate=rate before, score, previous_score=score before, "
+    "red_runs=runs turned red by flakes, time_lost_ms=time lost, previous_time_lost_ms=lost before",
 )
 _CURED = listing(
     "",
@@ -68,15 +68,18 @@ class Sections:
     def tiles(self) -> list[Tile]:
         frames = self._frames
         counts = (
-            (len(frames["regressions"]), "commits broke tests", "bad"),
-            (len(frames["failing"]), "golden tasks failing", "bad"),
+            (len(frames["regressions"]), "breaking commit{s}", "bad"),
+            (len(frames["failing"]), "golden failure{s}", "bad"),
             (len(frames["newly_flaky"]), "newly flaky", "warn"),
             (len(frames["cured"]), "no longer flaky", "good"),
-            (len(frames["slowdowns"]), "slowdowns", "warn"),
+            (len(frames["slowdowns"]), "slowdown{s}", "warn"),
         )
         lost = cells.duration(float(frames["period"]["time_lost_ms"].sum()))
         return [
-            *(Tile(f"{n:,}", caption, mood if n else "") for n, caption, mood in counts),
+            *(
+                Tile(f"{n:,}", caption.format(s="" if n == 1 else "s"), mood if n else "")
+                for n, caption, mood in counts
+            ),
             Tile(lost, "lost to flakes", ""),
         ]
 

@@ -61,12 +61,13 @@ def _history(leg: dict[str, Any]) -> str:
 def sections(report: GateReport) -> Iterator[tuple[str, bool, list[tuple[str, str, str]]]]:
     """Each group's title, whether it needs attention, and its tests with their evidence and message."""
     if report.golden_failures:
+        messages = dict(report.failures.select("test_id", "message").iter_rows())
         labels = dict(report.failures.select("test_id", pl.format("{}: {}", "label", "evidence")).iter_rows())
         rows = [
             (
                 g["test_id"],
                 labels.get(g["test_id"]) or f"{g['baseline_status']} -> {g['current_status']}",
-                g["message"] or "",
+                messages.get(g["test_id"]) or "",
             )
             for g in report.golden_failures
         ]

@@ -50,8 +50,8 @@ LISTINGS = {
     ),
     "regressions_by_commit": listing(
         "Nothing is broken that used to pass.",
-        "first_bad_commit=first bad, tests, still_broken=open, fixed_commit=fixed, subject, example, suspects, "
-        "author, first_bad_run=run",
+        "first_bad_commit=first bad, tests, still_broken=open, fixed_commit=fixed, subject, example, author, "
+        "untested_commits=or an untested commit, first_bad_run=run",
     ),
     "incidents": listing(
         "No incidents.",

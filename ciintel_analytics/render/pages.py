@@ -58,16 +58,16 @@ def _report_html(sections: Sections, digest: Digest) -> str:
     from ciintel_analytics.render import plots
 
     frames = digest.frames
-    charts = [plots.over_time(frames["trend"], "pass_rate", "Pass rate")]
+    charts = plots.over_time(frames["trend"], "pass_rate", "Pass rate")
     if frames["trend"]["score"].count():
-        charts.append(plots.over_time(frames["trend"], "score", "Score"))
+        charts += plots.over_time(frames["trend"], "score", "Score")
     if frames["flaky_trend"]["flakes"].sum():
-        charts.append(plots.over_time(frames["flaky_trend"], "flake_rate", "Flaky trend"))
+        charts += plots.over_time(frames["flaky_trend"], "flake_rate", "Flaky trend")
     if len(frames["flaky"]):
         charts.append(plots.top_flaky(frames["flaky"].head(12)))
     specs: list[dict[str, Any]] = [chart.to_dict(validate=False) for chart in charts]
     grid = plots.grid(
-        frames["grid"], "Tests by commit", "Those that started to fail most often; the newest run is on the right"
+        frames["grid"], "Tests by commit", "Those that started to fail most often; the newest run is on the right", 850
     )
     return _template("report.html").render(
         sections=sections, charts=specs, grid=grid.to_dict(validate=False), vega=vl_convert.javascript_bundle()

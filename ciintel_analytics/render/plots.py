@@ -31,7 +31,13 @@ _OUTCOMES = {
 }
 _CHANGES = {"newly failing": _RED, "score drop": _ORANGE, "fixed": _BLUE}
 _WIDTH = 620
-_LEG = pl.concat_str("suite", "variant", separator=" ").str.strip_chars()
+_PANELS = 4
+_MARKS = 15
+_LEG = (
+    pl.when(pl.col("suite").n_unique() > 1)
+    .then(pl.concat_str("suite", "variant", separator=" "))
+    .otherwise(pl.when(pl.col("variant") == "").then("suite").otherwise("variant"))
+)
 _TIME = alt.Tooltip("started_at:T", title="Started", format="%Y-%m-%d %H:%M")
 _COMMIT = alt.Tooltip("commit:N", title="Commit")
 
@@ -64,7 +70,8 @@ def _labels(frame: pl.DataFrame) -> pl.Expr:
 
 
 def _names_axis() -> alt.Y:
-    cut = "length(datum.label) > 48 ? '…' + slice(datum.label, -47) : datum.label"
+    name, variant = "split(datum.label, ' · ')[0]", "split(datum.label, ' · ')[1]"
+    cut = f"truncate({name}, 44, 'left') + ({variant} ? ' · ' + truncate({variant}, 24, 'center') : '')"
     return alt.Y(
         "test:N",
         sort=None,
@@ -79,14 +86,32 @@ def _x(frame: pl.DataFrame) -> alt.X:
     if steps and not frame["started_at"].has_nulls() and frame["started_at"].n_unique() > 1:
         return alt.X("started_at:T", title=None, scale=alt.Scale(type="utc"), axis=alt.Axis(tickCount=8, grid=False))
     axis = alt.Axis(tickMinStep=1, format="d", tickCount=min(8, frame["position"].n_unique()), grid=False)
-    return alt.X("position:Q", title="Run, in git order", scale=alt.Scale(zero=False, nice=False), axis=axis)
+    return alt.X("position:Q", title="Run, in git order", scale=alt.Scale(zero=False, nice=False, padding=8), axis=axis)
 
 
-def over_time(trend: pl.DataFrame, measure: str, title: str) -> Chart:
-    """A line for each suite and variant. Pass rate and score also mark regressions and incidents."""
-    trend = trend.drop_nulls(measure).with_columns(leg=_LEG)
-    if trend.is_empty():
-        return _nothing(title, "The runs have no such figures.")
+def stacked(panels: list[Chart]) -> Chart:
+    if len(panels) == 1:
+        return panels[0]
+    chart: Chart = alt.vconcat(*panels).resolve_scale(color="independent", size="independent")
+    return chart
+
+
+def over_time(trend: pl.DataFrame, measure: str, title: str) -> list[Chart]:
+    """A panel for each of the suites with the most runs, since suites differ too much to share an axis."""
+    suites = trend.drop_nulls(measure).partition_by("suite")
+    if not suites:
+        return [_nothing(title, "The runs have no such figures.")]
+    suites.sort(key=lambda rows: -int(rows["runs"].sum()))
+    named = trend["suite"].n_unique() > 1
+    return [_panel(rows, measure, f"{title}: {rows['suite'][0]}" if named else title) for rows in suites[:_PANELS]]
+
+
+def _panel(trend: pl.DataFrame, measure: str, title: str) -> Chart:
+    """A line for each variant. Pass rate and score also mark incidents and the largest regressions."""
+    largest = pl.col("regressions").rank("ordinal", descending=True) <= _MARKS
+    trend = trend.with_columns(
+        leg=pl.col("variant").replace("", "(none)"), marked=largest & (pl.col("regressions") > 0)
+    )
     legs = trend.group_by("leg").agg(pl.col("runs").sum()).sort("runs", "leg", descending=[True, False])["leg"]
     trend = trend.filter(pl.col("leg").is_in(legs.head(len(_SERIES)).implode()))
     number = ".2f" if measure == "score" else ".1%"
@@ -98,6 +123,7 @@ def over_time(trend: pl.DataFrame, measure: str, title: str) -> Chart:
         "started_at",
         "runs",
         "regressions",
+        "marked",
         "incident",
         pl.col(measure).round(6),
         commit=pl.col("commit_sha").str.head(8),
@@ -110,7 +136,7 @@ def over_time(trend: pl.DataFrame, measure: str, title: str) -> Chart:
             axis=alt.Axis(format=".2f" if measure == "score" else "~%", tickCount=5),
         ),
         tooltip=[
-            alt.Tooltip("leg:N", title="Suite"),
+            alt.Tooltip("leg:N", title="Variant"),
             alt.Tooltip(f"{measure}:Q", title=name, format=number),
             _COMMIT,
             _TIME,
@@ -119,7 +145,7 @@ def over_time(trend: pl.DataFrame, measure: str, title: str) -> Chart:
         ],
     )
     legend = (
-        alt.Legend(orient="bottom", labelLimit=300, columns=3, symbolType="stroke", symbolOpacity=1)
+        alt.Legend(orient="bottom", labelLimit=300, columns=2, symbolType="stroke", symbolOpacity=1)
         if len(legs) > 1
         else None
     )
@@ -129,7 +155,7 @@ def over_time(trend: pl.DataFrame, measure: str, title: str) -> Chart:
         base.mark_line(strokeWidth=1.6).encode(color=colour),
         base.mark_circle(size=30, opacity=int(few)).encode(color=colour),
     ]
-    notes = [f"the {len(_SERIES)} most run of {len(legs)} suites and variants"] if len(legs) > len(_SERIES) else []
+    notes = [f"the {len(_SERIES)} most run of {len(legs)} variants"] if len(legs) > len(_SERIES) else []
     if measure == "flake_rate":
         notes.insert(0, "Share of results that flaked")
     else:
@@ -144,13 +170,13 @@ def over_time(trend: pl.DataFrame, measure: str, title: str) -> Chart:
             layers.append(
                 base.mark_point(shape="triangle-down", color=_RED, filled=True, opacity=0.9)
                 .encode(size=size)
-                .transform_filter("datum.regressions > 0")
+                .transform_filter("datum.marked")
             )
-            notes.append("▼ tests broke")
+            notes.append("▼ tests broke" + (" (the most)" if (trend["regressions"] > 0).sum() > _MARKS else ""))
         if trend["incident"].any():
             layers.append(base.mark_point(color="#333333", size=50, strokeWidth=1).transform_filter("datum.incident"))
             notes.append("○ incident")
-    chart: Chart = alt.layer(*layers).properties(title=_title(title, "   ".join(notes)), width=_WIDTH, height=220)
+    chart: Chart = alt.layer(*layers).properties(title=_title(title, " · ".join(notes)), width=_WIDTH, height=220)
     return chart
 
 
@@ -190,7 +216,7 @@ def _outcome_colour(outcomes: pl.Series) -> alt.Color:
     return alt.Color("outcome:N", title=None, scale=scale, legend=alt.Legend(orient="bottom", symbolType="square"))
 
 
-def grid(cells: pl.DataFrame, title: str, subtitle: str = "") -> Chart:
+def grid(cells: pl.DataFrame, title: str, subtitle: str = "", width: int = 720) -> Chart:
     """Tests by run, with the newest run on the right. Columns are named by commit where all rows agree on it."""
     if cells.is_empty():
         return _nothing(title, "There are no such tests.")
@@ -201,7 +227,7 @@ def grid(cells: pl.DataFrame, title: str, subtitle: str = "") -> Chart:
     axis: dict[str, Any] = (
         {"labelExpr": f"{names['name'].to_list()}[datum.value]", "labelAngle": -60} if by_commit else {"labelAngle": 0}
     )
-    step = min(24, max(6, (_WIDTH - 140) // cells["age"].n_unique()))
+    step = min(24, max(6, width // cells["age"].n_unique()))
     ages = sorted(set(cells["age"]))[:: 1 if step >= 14 else 2 if by_commit else 5]
     chart: Chart = (
         _data(
@@ -270,7 +296,7 @@ def timeline(results: pl.DataFrame) -> Chart:
     panels = [strip.properties(width=_WIDTH, height=alt.Step(22))]
     if results["duration_ms"].count():
         legend = (
-            alt.Legend(orient="bottom", labelLimit=300, columns=3)
+            alt.Legend(orient="bottom", labelLimit=300, columns=2)
             if results.select(_LEG.n_unique()).item() > 1
             else None
         )
@@ -338,7 +364,9 @@ def comparison(tests: pl.DataFrame, labels: tuple[str, str]) -> Chart:
                 tooltip=[alt.Tooltip("test:N", title="Test"), alt.Tooltip("value:Q", title=x_title, format=".3~f")],
             )
         )
-        rules = base.mark_rule(color="#CCCCCC", strokeWidth=2).encode(x=alt.X("first:Q", title=x_title), x2="second:Q")
+        rules = base.mark_rule(color="#CCCCCC", strokeWidth=2).encode(
+            x=alt.X("first:Q", title=x_title, axis=alt.Axis(tickCount=6)), x2="second:Q"
+        )
         panels.append(alt.layer(rules, points).properties(width=_WIDTH - 200, height=alt.Step(20)))
     if not panels:
         return _nothing(f"{labels[0]} → {labels[1]}", "No test differs.")

@@ -80,6 +80,7 @@ def for_reading(frame: pl.DataFrame, headings: Mapping[str, str], always: Contai
     for column in (column for column in headings if column in frame):
         values = frame[column]
         blank = values.null_count() == len(values) or (column in _ONLY_IF_ANY and not values.cast(pl.Boolean).any())
+        blank = blank or (values.dtype == pl.List and not values.list.len().sum())
         constant = column in ("suite", "variant", "runs") and values.n_unique() == 1
         if column in always or not (blank or constant):
             telling.append(column)

@@ -34,7 +34,7 @@ def adopt_stored_names(database: Database, runs: Sequence[Run], any_name: bool =
         own = {part.digest for part in run.parts}
         holding = {id(held[3]): held for digest in sorted(own) for held in holders[run.suite, run.variant, digest]}
         for commit_sha, label, started_at, digests in holding.values():
-            same_commit = commit_sha == run.commit_sha or not run.commit_is_stated
+            same_commit = commit_sha == run.commit_sha or run.commit_sha is None
             other_unit = "@" in label and "@" in run.run and label.rpartition("@")[0] != run.run.rpartition("@")[0]
             other_time = run.time_is_stated and run.started_at and round(run.started_at.timestamp() * 1e6) != started_at
             if same_commit and not other_unit and not other_time and (own.issuperset(digests) or own <= set(digests)):

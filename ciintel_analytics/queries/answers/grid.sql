@@ -18,16 +18,22 @@ shown_spans AS (
         AND (NOT $golden OR (series, test_key) IN (SELECT (series, test_key) FROM golden_tests))
         AND ($name IS NULL OR test_key IN (SELECT test_key FROM wanted_tests))
 ),
+starts AS (
+    SELECT
+        s.series, test_key,
+        count(*) FILTER ((failing OR mixed) AND after_clean AND NOT incident) AS starts,
+        bool_or(red) AS red
+    FROM shown_spans AS s
+    LEFT JOIN recent ON slot = first_slot
+    GROUP BY ALL
+),
 ranked AS (
     SELECT
         series, test_key, classname, name,
-        row_number() OVER (
-            ORDER BY count(*) FILTER ((failing OR mixed) AND after_clean) DESC, bool_or(red) DESC, classname, name, test_id, series
-        ) AS rank
-    FROM shown_spans
+        row_number() OVER (ORDER BY starts DESC, red DESC, classname, name, test_id, series) AS rank
+    FROM starts
     JOIN test_facts USING (test_key)
-    GROUP BY series, test_key, classname, name, test_id
-    QUALIFY rank <= $tests
+    QUALIFY rank <= $tests AND (starts > 0 OR $golden OR $name IS NOT NULL OR max(starts) OVER () = 0)
 )
 SELECT
     suite, variant, classname, name, rank, position, run, commit_sha, started_at,

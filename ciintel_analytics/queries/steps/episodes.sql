@@ -1,5 +1,6 @@
 -- When did each test fail, and was that a breakage or a flake? A streak of failures is a breakage if the test's
--- other failures would hardly ever line up like that, or if it has no other sign of flakiness.
+-- other failures would hardly ever line up like that, if it has no other sign of flakiness, or if it starts
+-- together with a crowd's.
 -- One row per streak of failing runs, and per span of runs with mixed attempts.
 -- Columns: series, test_key, first_slot, last_slot, runs, red_runs, repeated_runs, mixed; good_slot and
 --   fixed_slot (the passing runs around it); passes_before; disagrees (it also passed on a commit that it failed
@@ -58,6 +59,7 @@ weighed AS (
             + CAST(a.surge AND other_short = 0 AS INTEGER) AS length,
         others + CASE WHEN a.noisy THEN 1 ELSE 0.1 END AS alpha,
         greatest(passes - others, 0) + 1 AS beta,
+        a.surge AND others / beta < 0.1 * a.started / a.executed AS with_crowd,
         greatest(
             CASE WHEN earlier >= 2 THEN earlier / (earlier_passes + 2) ELSE 0 END,
             CASE WHEN later >= 2 THEN later / (later_passes + 2) ELSE 0 END
@@ -76,6 +78,7 @@ SELECT
     NOT mixed AND (
         (good_slot IS NULL AND fixed_slot IS NULL)
         OR runs >= 25
+        OR (with_crowd AND NOT disagrees)
         OR (length >= 2 AND NOT (disagrees AND runs <= 2) AND chance * test_runs < 0.01)
         OR (
             other_short = 0 AND passes >= 3 * others AND (length >= 2 OR fixed_slot IS NULL)

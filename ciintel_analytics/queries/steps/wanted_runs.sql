@@ -10,9 +10,9 @@ WHERE ($suite IS NULL OR suite = $suite)
         WHEN $branch IS NULL THEN mainline
         WHEN $branch = '*' THEN true
         -- A fork's pull request can come from a branch with the default branch's name.
-        ELSE branch = $branch AND (pull_request IS NULL OR branch NOT IN (
-            SELECT branch FROM run_facts JOIN run_order USING (run_key) WHERE mainline AND branch IS NOT NULL
-        ))
+        WHEN $branch IN (coalesce($default_branch, default_branch), 'main', 'master')
+            THEN branch = $branch AND pull_request IS NULL
+        ELSE branch = $branch
     END
     AND ($evidence_since IS NULL OR started_at >= $evidence_since)
     AND ($last_order IS NULL OR run_order <= $last_order)

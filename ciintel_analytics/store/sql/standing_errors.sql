@@ -23,7 +23,7 @@ lifted AS (
     UNION
     SELECT l.part_key, l.scope
     FROM later AS l
-    JOIN reported AS again ON again.part_key = l.later_part AND again.classname = l.scope
+    JOIN reported AS again ON again.part_key = l.later_part AND again.classname = l.scope AND l.scope <> ''
     UNION
     SELECT l.part_key, l.scope
     FROM later AS l

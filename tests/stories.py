@@ -1,0 +1,114 @@
+"""Short synthetic histories and reports, written as their stories."""
+
+import hashlib
+import json
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
+
+import polars as pl
+
+START = datetime(2026, 3, 2, tzinfo=UTC)
+ATTEMPTS = {
+    "P": ["passed"],
+    "F": ["failed"],
+    "E": ["error"],
+    "S": ["skipped"],
+    "~": ["failed", "passed"],
+    "X": ["failed"] * 3,
+    "-": [],
+}
+
+
+def sha(number):
+    return hashlib.sha1(str(number).encode()).hexdigest()
+
+
+def story(tests, commits=None, first=1, **columns):
+    """A table with a run for each letter: P passed, F failed, ~ passed on a retry, X failed thrice, - absent.
+
+    `tests` is one story, or several by name. Run n is on commit `sha(n)`, counted from `first`.
+    """
+    tests = {"test_a": tests} if isinstance(tests, str) else tests
+    rows = [
+        {
+            "run": f"run-{first + index}",
+            "commit_sha": sha(commits[index] if commits else first + index),
+            "started_at": START + timedelta(days=first + index),
+            "name": name,
+            "status": status,
+        }
+        for name, letters in tests.items()
+        for index, letter in enumerate(letters)
+        for status in ATTEMPTS[letter]
+    ]
+    return pl.DataFrame(rows).with_columns(**{key: pl.lit(value) for key, value in columns.items()})
+
+
+def one_run(tests, **columns):
+    return story(tests, **columns).drop("run", "commit_sha", "started_at")
+
+
+def crowd(letters, size, prefix="test"):
+    return {f"{prefix}_{index}": letters for index in range(size)}
+
+
+def write(path, content):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = content if isinstance(content, str | bytes) else json.dumps(content)
+    path.write_bytes(text.encode() if isinstance(text, str) else text)
+    return path
+
+
+def lines(path, objects):
+    return write(path, "".join(json.dumps(item) + "\n" for item in objects))
+
+
+def graph(count, path="commit-metadata.jsonl"):
+    """Commits 1 to `count` in a line, as bktec describes them."""
+    return lines(
+        path,
+        (
+            {"schema_version": 1, "commit_sha": sha(n), "parent_shas": [sha(n - 1)] if n > 1 else []}
+            | {"author_name": "team", "message": f"change {n}\n\nbody", "diff_stat": f"1\t0\tfile{n}.py"}
+            for n in range(1, count + 1)
+        ),
+    )
+
+
+def junit(path, tests, classname="shop.Cart", message="boom", **suite):
+    """A JUnit file with a testcase for each attempt of each test's one letter."""
+    children = {"failed": f"<failure message={quoteattr(message)}/>", "error": "<error/>", "skipped": "<skipped/>"}
+    cases = [
+        f"<testcase classname={quoteattr(classname)} name={quoteattr(name)} time='0.5'>{children.get(status, '')}</testcase>"
+        for name, letter in tests.items()
+        for status in ATTEMPTS[letter]
+    ]
+    attributes = "".join(f" {key}={quoteattr(value)}" for key, value in suite.items())
+    return write(path, f"<testsuite name='all'{attributes}>{''.join(cases)}</testsuite>")
+
+
+def waza(path, tasks, golden=(), model="model-a", **top):
+    """A results.json with a trial for each letter."""
+
+    def trial(number, letter):
+        grader = {"score": float(letter == "P"), "passed": letter == "P", "feedback": "off topic"}
+        usage = {"usage": {"input_tokens": 10, "output_tokens": 5}}
+        common = {"run_number": number, "attempts": 1, "status": ATTEMPTS[letter][0], "duration_ms": 100}
+        return common | {"validations": {"judge": grader}, "session_digest": usage, "transcript": ["private words"]}
+
+    described = [
+        {"test_id": name, "display_name": name.title(), "golden": name in golden}
+        | {"status": "failed" if "F" in letters else ATTEMPTS[letters[0]][0]}
+        | {"runs": [trial(number, letter) for number, letter in enumerate(letters, 1)]}
+        for name, letters in tasks.items()
+    ]
+    head = {"eval_id": "e", "eval_name": "agent", "config": {"model_id": model}, "summary": {"success_rate": 1}}
+    return write(path, head | {"tasks": described} | top)
+
+
+def outcomes(history):
+    """Each stored result's status by name, with `flaky` for a flaky pass."""
+    kind = "CASE WHEN flaky AND status = 'passed' THEN 'flaky' ELSE status END"
+    return dict(history.sql(f"SELECT name, {kind} FROM results").rows())

@@ -1,0 +1,80 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from stories import crowd, story
+
+import ciintel_analytics as ci
+
+
+def files(folder="out"):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_an_export_only_ever_gains_files_and_polars_reads_it(history):
+    history.ingest(story("PF"))
+    history.export("out")
+    before = files()
+    assert "up to date" in str(history.export("out"))
+    history.ingest(story("~", first=40))
+    assert history.export("out").results == 1
+    assert before.items() < files().items()
+    results = pl.scan_parquet("out/results/**/*.parquet", hive_partitioning=True).select("month", "name", "status")
+    assert sorted(results.collect().rows()) == [
+        ("2026-03", "test_a", "failed"),
+        ("2026-03", "test_a", "passed"),
+        ("2026-04", "test_a", "passed"),
+    ]
+
+
+def test_an_export_answers_in_place(demo, cli):
+    demo.export("out")
+    folder = ci.open("out", repo=Path(demo.location).parents[1])
+    for question in ("trend", "flaky", "regressions", "slowdowns", "golden", "reliability", "failures", "runs"):
+        assert getattr(folder, question)().equals(getattr(demo, question)()), question
+    assert folder.gate(current="pr-214").to_dict() == demo.gate(current="pr-214").to_dict()
+    assert cli("ingest", "out", "--db", "out").code == 3
+
+
+def test_an_interrupted_export_is_not_read_as_whole(history, cli):
+    history.ingest(story("PF"))
+    history.export("out")
+    (manifest,) = Path("out/manifests").iterdir()
+    manifest.unlink()
+    for command in (["runs", "--db", "out"], ["ingest", "out", "--db", "new.duckdb"]):
+        ran = cli(*command)
+        assert (ran.code, "no finished export" in ran.err) == (3, True)
+    history.export("out")
+    assert len(ci.open("out").runs()) == 2
+    next(Path("out/results").rglob("*.parquet")).unlink()
+    assert "incomplete" in cli("runs", "--db", "out").err
+
+
+def test_a_newer_export_is_refused_by_name(history, cli):
+    history.ingest(story("P"))
+    history.export("out")
+    Path("out/manifests/new.json").write_text(json.dumps({"version": 2, "files": []}))
+    for command in (["runs", "--db", "out"], ["export", "out"]):
+        assert "format 2" in cli(*command).err
+
+
+def test_prune_shows_first_removes_with_yes_and_gives_space_back(history, cli):
+    table = story(crowd("PF" * 5, 3000))
+    history.ingest(
+        table.with_columns(message=pl.int_range(len(table)).hash().cast(pl.String).repeat_by(9).list.join(""))
+    )
+    size = Path(history.location).stat().st_size
+    ran = cli("prune", "--before", "2026-03-11")
+    assert ("run-8" in ran.out, "run-9" in ran.out, "--yes" in ran.err, len(history.runs())) == (True, False, True, 10)
+    assert cli("prune", "--before", "2026-03-11", "--yes").code == 0
+    history.prune(run=history.runs()["run_id"][0], yes=True)
+    assert history.trend().select("period", "tests").rows() == [("run-9", 3000)]
+    assert Path(history.location).stat().st_size < 0.7 * size
+    assert history.ingest(table).new_runs == 9
+
+
+@pytest.mark.parametrize("arguments", [[], ["--run", "nothing"], ["--before", "03/04/2026"]])
+def test_prune_refuses_to_guess(history, cli, arguments):
+    history.ingest(story("P"))
+    assert (cli("prune", *arguments, "--yes").code, len(history.runs())) == (3, 1)

@@ -1,0 +1,200 @@
+import io
+import json
+import os
+import tarfile
+import zipfile
+from pathlib import Path
+
+import pytest
+from stories import graph, junit, outcomes, sha, story, waza, write
+
+from ciintel_analytics import CiintelError
+
+
+def test_files_together_are_shards_and_loading_again_changes_nothing(history):
+    junit("out/1.xml", {"a": "P"}), junit("out/deep/2.xml", {"b": "F"})
+    (
+        write("out/log.txt", "hello"),
+        write("out/coverage.xml", "<coverage><x/></coverage>"),
+        write("out/shot.png", b"\x89PNG\0"),
+    )
+    summary = history.ingest("out")
+    assert (summary.new_runs, summary.results, summary.passed_over) == (1, 2, 3)
+    for again in ("out", "out/**/*.xml", "out/1.xml"):
+        assert history.ingest(again).results == 0
+    junit("out/3.xml", {"c": "P"})
+    assert history.ingest("out").joined_runs == 1
+    assert history.runs()["tests"].to_list() == [3]
+
+
+def test_the_same_bytes_under_another_commit_or_run_are_another_run(history):
+    report = junit("r.xml", {"a": "P"})
+    for flags in ({"commit": sha(1)}, {"commit": sha(2)}, {"commit": sha(2), "run": "again"}):
+        assert history.ingest(report, **flags).new_runs == 1
+
+
+def test_files_that_repeat_tests_are_not_shards(history, cli):
+    junit("out/linux.xml", {"a": "F"}), junit("out/windows.xml", {"a": "P"})
+    ran = cli("ingest", "out")
+    assert ran.code == 3
+    assert all(word in ran.err for word in ("windows.xml", "--variant", "--suite", "--each"))
+    assert not Path(history.location).exists()
+    history.ingest("out/linux.xml", run="7")
+    with pytest.raises(CiintelError, match="stored run 7"):
+        history.ingest("out/windows.xml", run="7")
+    assert history.ingest("out", each=True).new_runs == 2
+
+
+def test_a_test_that_two_shards_share_fails_if_either_fails(history):
+    history.ingest(
+        junit("1.xml", {"setup": "F", "a": "P", "b": "P"}), junit("2.xml", {"setup": "P", "c": "P", "d": "P"})
+    )
+    assert outcomes(history)["setup"] == "failed"
+
+
+def shard(folder, tests, **described):
+    write(f"{folder}/run.json", {"run": "7", "commit_sha": sha(1), "suite": "api"} | described)
+    return junit(f"{folder}/reports/junit.xml", tests).parents[1]
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2], [2, 1, 0]])
+def test_a_rerun_of_one_shard_joins_as_retries(history, order):
+    folders = [
+        shard("1", {"a": "F", "b": "P"}),
+        shard("2", {"c": "F"}),
+        shard("1-again", {"a": "P", "b": "P"}, attempt=2),
+    ]
+    for index in order:
+        history.ingest(folders[index])
+    assert outcomes(history) == {"a": "flaky", "b": "passed", "c": "failed"}
+    assert history.runs().select("run", "tests", "flaky").rows() == [("7", 3, 1)]
+
+
+def test_a_rerun_lifts_its_own_shards_run_error(history):
+    for name, attempt, error in (("a", 1, "<error message='oom'/>"), ("b", 1, "<error message='disk'/>"), ("a", 2, "")):
+        history.ingest(
+            write("r.xml", f"<testsuite><testcase name='{name}'/>{error}</testsuite>"), run="7", attempt=attempt
+        )
+    assert history.sql("SELECT message FROM run_errors").rows() == [("disk",)]
+
+
+def test_run_folders_in_a_zip_with_flags_that_win_and_own_keys(history):
+    (
+        shard("up/a", {"a": "P"}, variant="linux", team="pay", git_diff="patch text"),
+        shard("up/b", {"a": "F"}, variant="mac"),
+    )
+    with zipfile.ZipFile("up.zip", "w") as archive:
+        for path in Path("up").rglob("*.*"):
+            archive.write(path, f"../{path}")
+    history.ingest("up.zip", branch="topic")
+    assert sorted(history.runs().select("variant", "branch", "failed").rows()) == [
+        ("linux", "topic", 0),
+        ("mac", "topic", 1),
+    ]
+    assert history.sql("SELECT key, value FROM run_metadata").rows() == [("team", "pay")]
+
+
+def test_each_waza_file_is_a_run(history):
+    assert history.ingest(waza("1.json", {"a": "F"}), waza("2.json", {"a": "P"})).new_runs == 2
+
+
+@pytest.mark.parametrize("damaged", ["<testsuite><testcase", "", "<?xml version"])
+def test_a_damaged_report_in_a_folder_stops_the_load_or_with_skip_bad_only_its_run(history, cli, damaged):
+    history.ingest(story("P"))
+    shard("up/good", {"a": "P"}, run="1"), shard("up/bad-1", {"a": "P"}, run="2")
+    write(shard("up/bad-2", {}, run="2") / "reports/junit.xml", damaged)
+    ran = cli("ingest", "up")
+    assert (ran.code, len(history.runs())) == (3, 1)
+    assert "bad-2/reports/junit.xml" in ran.err
+    ran = cli("ingest", "up", "--skip-bad")
+    assert (ran.code, sorted(history.runs()["run"])) == (0, ["1", "run-1"])
+    assert "bad-2/reports/junit.xml" in ran.err
+
+
+def test_skip_bad_leaves_out_a_run_whose_files_repeat(history):
+    shard("up/1", {"a": "F"}, run="1"), shard("up/2", {"a": "P"}, run="1"), shard("up/3", {"a": "~"}, run="2")
+    assert len(history.ingest("up", skip_bad=True).skipped) == 1
+    assert history.sql("SELECT run, attempts FROM results JOIN runs USING (run_id)").rows() == [("2", 2)]
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("gone.xml", "no such file"), ("empty", "no test report"), ("x.txt", "not a test")]
+)
+def test_nothing_to_load(cli, path, cause):
+    os.mkdir("empty"), write("x.txt", "hello")
+    ran = cli("ingest", path)
+    assert (ran.code, path in ran.err, cause in ran.err) == (3, True, True)
+
+
+def test_head_is_attached_with_its_ancestry_to_fresh_reports_only(history, repo, cli):
+    first, head = (
+        repo.commit({"a": "1"}, date="2026-01-01T00:00:00Z"),
+        repo.commit({"a": "2"}, date="2026-01-02T00:00:00Z"),
+    )
+    assert head[:8] in cli("ingest", junit("new.xml", {"a": "P"})).out
+    assert "older than HEAD" in cli("ingest", junit("old.xml", {"a": "P"}, timestamp="2025-01-01T00:00:00Z")).out
+    history.ingest(junit("1.xml", {"b": "P"}), junit("2.xml", {"b": "F"}), each=True)
+    assert history.sql("SELECT commit_sha, branch FROM runs WHERE commit_sha IS NOT NULL").rows() == [(head, "main")]
+    assert set(history.sql("FROM commit_files")["commit_sha"]) == {first, head}
+    repo.commit({"a": "3"}, date="2099-01-01T00:00:00Z")
+    assert history.ingest("new.xml").new_runs == 0
+
+
+def test_the_ci_build_names_the_run(history, monkeypatch):
+    for key, value in {
+        "ACTIONS": "true",
+        "SHA": sha(1),
+        "RUN_ID": "42",
+        "REF_NAME": "main",
+        "RUN_ATTEMPT": "1",
+    }.items():
+        monkeypatch.setenv(f"GITHUB_{key}", value)
+    history.ingest(junit("1.xml", {"a": "F"})), history.ingest(junit("2.xml", {"b": "P"}))
+    monkeypatch.setenv("GITHUB_RUN_ATTEMPT", "2")
+    assert history.ingest("2.xml").results == 0
+    history.ingest(junit("1.xml", {"a": "P"}))
+    assert history.runs().select("run", "commit_sha", "tests", "flaky").rows() == [("42", sha(1), 2, 1)]
+
+
+def test_bktecs_archive_gives_commits_and_renames(history):
+    stat = '1\t2\tsrc/{old => new}/a.py\n-\t-\t"caf\\303\\251.png"'
+    text = graph(2).read_text().replace('"1\\t0\\tfile2.py"', json.dumps(stat)).encode()
+    with tarfile.open("backfill.tar.gz", "w:gz") as archive:
+        member = tarfile.TarInfo("dump/commit-metadata.jsonl")
+        member.size = len(text)
+        archive.addfile(member, io.BytesIO(text))
+    assert history.ingest("backfill.tar.gz").commits == 2
+    files = history.sql(
+        "SELECT path, old_path, added, deleted FROM commit_files WHERE commit_sha = ? ORDER BY 1", [sha(2)]
+    )
+    assert files.rows() == [("café.png", None, None, None), ("src/new/a.py", "src/old/a.py", 1, 2)]
+
+
+def test_backfill_is_incremental_and_takes_the_commits_that_runs_name(history, repo):
+    repo.commit({"a": "1\n"}, date="2026-01-01T00:00:00Z")
+    repo.commit({"a": None, "b": "1\n"}, date="2026-02-01T00:00:00Z")
+    assert history.backfill(since="2026-01-15").commits == 1
+    assert history.backfill().commits == 1
+    assert history.sql("SELECT path, old_path FROM commit_files ORDER BY 1").rows() == [("a", None), ("b", "a")]
+    repo.git("checkout", "--quiet", "-b", "topic")
+    aside = repo.commit({"c": "1\n"})
+    repo.git("checkout", "--quiet", "main")
+    history.ingest(story("P", commit_sha=aside), repo=Path.cwd().parent)
+    assert (history.backfill().commits, history.backfill().commits) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("message", "stored"),
+    [
+        ("no https://bot:hunter22@host/x", "no https://bot:***@host/x"),
+        ("bad ghp_" + "a1" * 18, "bad ***"),
+        ("Authorization: Bearer abc.def-123", "Authorization: Bearer ***"),
+        ("GET /x?access_token=s3cr3tvalue&page=2", "GET /x?access_token=***&page=2"),
+        ("{'password': 'hunter22'}", "{'password': '***'}"),
+        ("Unexpected token: semicolon", "Unexpected token: semicolon"),
+        ("x" * 5000, "x" * 2000),
+    ],
+)
+def test_failure_text_is_masked_and_capped(history, message, stored):
+    history.ingest(junit("r.xml", {"a": "X"}, message=message))
+    assert set(history.sql("SELECT message FROM results UNION SELECT message FROM attempts")["message"]) == {stored}

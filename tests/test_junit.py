@@ -1,0 +1,131 @@
+import pytest
+from stories import junit, outcomes, write
+
+from ciintel_analytics import CiintelError
+
+
+def load(history, cases, suite="name='all'", root=""):
+    history.ingest(write("r.xml", f"<testsuites {root}><testsuite {suite}>{cases}</testsuite></testsuites>"))
+    return outcomes(history)
+
+
+def case(name, inside="", more="", classname="c"):
+    return f"<testcase classname='{classname}' name='{name}' {more}>{inside}</testcase>"
+
+
+@pytest.mark.parametrize(
+    ("cases", "expected"),
+    [
+        (case("a", "<flakyFailure/><flakyError/>"), "flaky"),
+        (case("a", "<rerunFailure/><failure/>"), "failed"),
+        (case("a", "<failure/>") + case("a"), "flaky"),
+        (case("a") + case("a", "<failure/>"), "failed"),
+        (case("a", "<skipped/>") + case("a"), "passed"),
+        (case("a", "<failure/>") + case("a", "<skipped/>"), "failed"),
+        (case("a", "<failure/>", "flaky='true'"), "flaky"),
+        (case("a", more="status='notrun'"), "skipped"),
+        (case("a", more="status='run' result='skipped'"), "skipped"),
+        (case("a", "<skipped/><error/><failure/>"), "error"),
+    ],
+)
+def test_dialects(history, cases, expected):
+    assert load(history, cases) == {"a": expected}
+
+
+def test_pytests_empty_records_are_failed_attempts_and_a_teardown_error_is_none(history):
+    cases = case("a") + case("a") + case("b", "<failure message='call'/>") + case("b", "<error message='teardown'/>")
+    assert load(history, cases, "name='pytest'") == {"a": "flaky", "b": "error"}
+    assert history.sql("SELECT attempts, message FROM results ORDER BY name").rows() == [(2, None), (1, "call")]
+
+
+def test_earlier_attempts_come_first_with_their_own_times(history):
+    load(
+        history,
+        case("a", "<flakyFailure message='slow' time='2'><system-out>secret</system-out></flakyFailure>", "time='1'"),
+    )
+    attempts = history.sql("SELECT attempt, status, duration_ms, message FROM attempts ORDER BY 1").rows()
+    assert attempts == [(1, "failed", 2000, "slow"), (2, "passed", 1000, None)]
+
+
+@pytest.mark.parametrize(
+    ("root", "cases"),
+    [
+        ("", case("a", "<failure/>", "line='1'") + case("a", more="line='9'")),
+        ("", case("a", "<failure/>", "file='x/one.js'") + case("a", more="file='x/two.js'")),
+        ("", case("a", "<failure/>") + case("a", classname="d")),
+        ("name='jest tests'", case("a", "<failure/>") + case("a")),
+        ("", case("a[Item@1a2b3c4d]", "<failure/>") + case("a[Item@5e6f7a8b]")),
+    ],
+)
+def test_a_namesakes_pass_hides_no_failure(history, root, cases):
+    load(history, cases, root=root)
+    assert history.sql("SELECT status, flaky FROM results ORDER BY 1").rows() == [("failed", False), ("passed", False)]
+
+
+@pytest.mark.parametrize(("root", "tests"), [("id='' name=''", 2), ("name='vitest tests'", 1)])
+def test_hostname_is_a_project_only_for_playwright(history, root, tests):
+    for host in ("one", "two"):
+        load(history, case("a", classname="a.spec.js"), f"name='a.spec.js' hostname='{host}'", root)
+    assert len(history.sql("FROM tests")) == tests
+
+
+def test_nested_suites_stand_in_for_a_classname_and_hold_run_errors(history):
+    load(
+        history, "<testsuite name='inner'><testcase name='a'/></testsuite><testcase name='b'/><error message='no db'/>"
+    )
+    assert history.sql("SELECT classname, name FROM results ORDER BY name").rows() == [("all.inner", "a"), ("all", "b")]
+    assert history.sql("SELECT scope, message FROM run_errors").rows() == [("all", "no db")]
+
+
+@pytest.mark.parametrize(
+    ("time", "milliseconds"),
+    [
+        ("2,503.1", 2503100),
+        ("0,250", 250),
+        ("1.500,5", 1500500),
+        ("1e-05", 0.01),
+        ("-1", None),
+        ("soon", None),
+        ("nan", None),
+    ],
+)
+def test_times(history, time, milliseconds):
+    load(history, case("a", more=f"time='{time}'"))
+    assert history.sql("SELECT duration_ms FROM results").item() == milliseconds
+
+
+@pytest.mark.parametrize("escape", ["\x1b", "&#x1B;", "&#27;"])
+def test_colour_codes_load_and_are_dropped(history, escape):
+    load(history, case("a", f"<failure message='{escape}[31mred{escape}[0m\x07'/>"))
+    assert history.sql("SELECT message FROM results").item() == "red"
+
+
+@pytest.mark.parametrize(
+    ("declared", "encoding"),
+    [("UTF-8", "utf-16"), ("utf-16", "utf-8"), ("UTF-8", "utf-8-sig"), ("ISO-8859-1", "latin-1")],
+)
+def test_encodings(history, declared, encoding):
+    text = f"<?xml version='1.0' encoding='{declared}'?><testsuite>{case('größe')}</testsuite>"
+    history.ingest(write("r.xml", text.encode(encoding)))
+    assert outcomes(history) == {"größe": "passed"}
+
+
+def test_a_zoneless_timestamp_is_utc(history):
+    history.ingest(junit("r.xml", {"a": "P"}, timestamp="2026-03-04T10:00:00"))
+    assert history.runs()["started_at"][0].isoformat() == "2026-03-04T10:00:00+00:00"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("<testsuite><testcase name='a'>", "truncated"),
+        ("<testsuite><testcase name='a<b'/></testsuite>", "not well-formed"),
+        ("<!DOCTYPE t [<!ENTITY e SYSTEM 'file:///x'>]><testsuite><testcase name='&e;'/></testsuite>", "entities"),
+        ("<testsuite>" * 300 + "</testsuite>" * 300, "nest deeper"),
+        ("<coverage/>", "root element is <coverage>"),
+        ("", "empty"),
+    ],
+)
+def test_refusals_name_the_file_and_the_cause(history, text, cause):
+    with pytest.raises(CiintelError, match=rf"r\.xml.*{cause}"):
+        history.ingest(write("r.xml", text))
