@@ -98,7 +98,7 @@ def test_each_waza_file_is_a_run(history):
     assert history.ingest(waza("1.json", {"a": "F"}), waza("2.json", {"a": "P"})).new_runs == 2
 
 
-@pytest.mark.parametrize("damaged", ["<testsuite><testcase", "", "<?xml version"])
+@pytest.mark.parametrize("damaged", ["<testsuite><testcase", "", "<?xml version", "npm notice\n<testsuite/>"])
 def test_a_damaged_report_in_a_folder_stops_the_load_or_with_skip_bad_only_its_run(history, cli, damaged):
     history.ingest(story("P"))
     shard("up/good", {"a": "P"}, run="1"), shard("up/bad-1", {"a": "P"}, run="2")

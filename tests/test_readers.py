@@ -35,6 +35,12 @@ def test_half_a_surrogate_pair_loses_no_report(history):
     assert outcomes(history) == {"cut ?": "passed"}
 
 
+def test_numbers_as_other_writers_spell_them(history):
+    text = waza("r.json", {"a": "P"}).read_text().replace('"score": 1.0', '"score": NaN')
+    history.ingest(write("r.json", text.replace('"attempts": 1', '"attempts": 1.0').replace(": 100", ': "100"')))
+    assert history.sql("SELECT score, duration_ms FROM results").rows() == [(None, 100)]
+
+
 def go(*events, package="example.test/cart"):
     for event in events:
         action, _, test = event.partition(" ")

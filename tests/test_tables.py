@@ -49,6 +49,11 @@ def test_what_could_be_misread_is_refused(history, text, cause):
         history.ingest(write("t.csv", text))
 
 
+def test_a_suite_typed_in_two_ways_is_one(history):
+    history.ingest(write("t.csv", "suite,run,name,status\nAPI,1,a,pass\napi,1,b,pass\napi,2,a,pass"))
+    assert history.runs().select("suite", "tests").rows() == [("api", 1), ("api", 2)]
+
+
 def test_repeats_are_retries_unless_they_are_trials(history):
     statuses = ["failed", "passed"]
     history.ingest(pl.DataFrame({"name": ["a", "a", "b", "b"], "status": statuses * 2, "trial": [None, None, 1, 2]}))

@@ -1,6 +1,7 @@
 """Look inside zip, tar and gzip files. Members are streamed, and never written out under their own paths."""
 
 import gzip
+import os
 import posixpath
 import tarfile
 import tempfile
@@ -44,7 +45,7 @@ def _unpacked(found: Found, split: bool, allowance: _Allowance, depth: int) -> I
     source = found.source
     with reading(source.name, "an archive or report"):
         if source.head.startswith(b"\x1f\x8b"):
-            source = Source(source.name, partial(_gunzipped, source), 0, source.modified)
+            source = Source(source.name, partial(_gunzipped, source), _least_size(source), source.modified)
         is_tar = source.head[257:262] == b"ustar"
     # Jars and office documents are zip files too, but hold no reports.
     is_zip = source.name.lower().endswith(".zip") or (found.named and source.head.startswith(b"PK"))
@@ -74,6 +75,16 @@ class _Gunzipped(gzip.GzipFile):
             super().close()
 
 
+def _least_size(source: Source) -> int:
+    """A gzip file ends with its unpacked size modulo 4 GiB. One that deflate could not reach is mere damage."""
+    if not source.path or source.size < 4:
+        return 0
+    with source.open() as stream:
+        stream.seek(-4, os.SEEK_END)
+        size = int.from_bytes(stream.read(), "little")
+    return size if size <= 1032 * source.size else 0
+
+
 def _gunzipped(source: Source) -> IO[bytes]:
     return cast(IO[bytes], _Gunzipped(fileobj=source.open(), mode="rb"))
 
@@ -82,6 +93,7 @@ def _seekable(source: Source, allowance: _Allowance) -> IO[bytes]:
     if source.path:
         return source.open()
     with source.open() as stream:  # measure first, so that a bomb fills no disk
+        replace(allowance).spend(source.size)
         probe = replace(allowance)
         while chunk := stream.read(1 << 20):
             probe.spend(len(chunk))

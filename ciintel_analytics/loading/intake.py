@@ -22,7 +22,7 @@ from ciintel_analytics.progress import Progress
 from ciintel_analytics.readers import commit_log, formats, matrix, run_file, table
 from ciintel_analytics.readers.formats import reading
 from ciintel_analytics.readers.report import Format, Report
-from ciintel_analytics.readers.source import Source
+from ciintel_analytics.readers.source import HEAD_BYTES, Source
 from ciintel_analytics.readers.xml import root_of
 
 Input = str | Path | pl.DataFrame | pl.LazyFrame
@@ -185,10 +185,15 @@ def _refuse_unless_foreign(found: Found) -> None:
         return
     if not head:
         raise CiintelError(f"{source.name}: the file is empty. Check that the test run finished.")
-    unfinished_json = head.startswith("{") and source.size < len(source.head) + 1 and not head.rstrip().endswith("}")
+    unfinished_json = head.startswith("{") and len(source.head) < HEAD_BYTES and not head.rstrip().endswith("}")
     unfinished_xml = head.startswith("<") and (root_of(head) is None or ">" not in head.rpartition("<")[2][:4096])
     if unfinished_json or (unfinished_xml and len(head) < 200):
         raise CiintelError(f"{source.name}: the file is truncated. Check that the test run finished.")
+    if not found.named and (start := re.search(r"^[<{]", head, re.MULTILINE)):
+        if hidden := next((format for format in formats.FORMATS if format.claims(head[start.start() :])), None):
+            raise CiintelError(
+                f"{source.name}: other text stands before its {hidden.name}. Write the report to a file of its own."
+            )
     if found.named:
         what = f"its root element is <{root_of(head)}>" if root_of(head) else "its content is in no known format"
         known = ", ".join(format.name for format in formats.FORMATS)

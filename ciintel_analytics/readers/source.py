@@ -57,7 +57,9 @@ class Source:
         """Decode into `shape`. Keys that it does not name, such as transcripts, are skipped unread."""
         with self.open() as stream:
             data = stream.read()
-        return decode(data if self.encoding == "utf-8" else data.decode(self.encoding), msgspec.json.Decoder(shape))
+        return decode(
+            data if self.encoding == "utf-8" else data.decode(self.encoding), msgspec.json.Decoder(shape, strict=False)
+        )
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Numbered lines, each of bounded length."""
@@ -68,7 +70,7 @@ class Source:
                 yield number, line
 
     def json_lines(self, shape: type[T]) -> Iterator[T]:
-        decoder = msgspec.json.Decoder(shape)
+        decoder = msgspec.json.Decoder(shape, strict=False)
         for number, line in self.lines():
             if not line.isspace():
                 try:
@@ -78,13 +80,15 @@ class Source:
 
 
 def decode(data: bytes | str, decoder: "msgspec.json.Decoder[T]") -> T:
-    """Decode JSON. JavaScript writes half a surrogate pair where it cuts a string, which must not lose a report."""
+    """Decode JSON. Neither half a surrogate pair, where JavaScript cut a string, nor Python's NaN loses a report."""
     try:
         return decoder.decode(data)
     except msgspec.DecodeError as error:
-        if "surrogate" not in str(error) and "escape" not in str(error):
+        at = re.search(r"invalid character \(byte (\d+)\)", str(error))
+        rest = (data.encode() if isinstance(data, str) else data)[int(at[1]) :][:3] if at else b""
+        if rest not in (b"NaN", b"Inf") and "surrogate" not in str(error) and "escape" not in str(error):
             raise
-    whole = json.dumps(json.loads(data), ensure_ascii=False)
+    whole = json.dumps(json.loads(data, parse_constant=lambda constant: None), ensure_ascii=False)
     return decoder.decode(whole.encode(errors="replace"))
 
 

@@ -54,6 +54,7 @@ def clean_runs(runs: pl.DataFrame) -> pl.DataFrame:
     runs = runs.with_columns(
         (as_text(runs[column]) if column in runs else pl.lit(None, pl.String)).alias(column) for column in RUN_COLUMNS
     )
+    runs = runs.with_columns(_one_spelling("suite"), _one_spelling("variant"))
     dates = runs["started_at"].drop_nulls().unique(maintain_order=True).to_list()
     day_first = day_comes_first(dates)
     moments = {text: moment(text, day_first) for text in dates}
@@ -66,6 +67,13 @@ def clean_runs(runs: pl.DataFrame) -> pl.DataFrame:
         pl.col("started_at").replace_strict(moments, default=None, return_dtype=pl.Datetime("us", "UTC")),
         pl.when(~no_request).then("pull_request"),
     )
+
+
+def _one_spelling(column: str) -> pl.Expr:
+    """Names that differ only as typing does, such as API and api, become their commonest spelling."""
+    typed = pl.col(column)
+    plain = typed.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+    return typed.mode().max().over(plain)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

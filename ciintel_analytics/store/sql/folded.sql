@@ -27,8 +27,11 @@ SELECT
     bool_or(status = 'passed') AND bool_or(status = 'failed' OR status = 'error') AS flaky,
     bool_or(golden) AS golden,
     bool_and(cached) AS cached,
-    round(avg(CASE WHEN decides AND status <> 'skipped' THEN duration_ms END), 3) AS duration_ms,
-    round(avg(CASE WHEN decides THEN score END), 12) AS score,
+    CASE
+        WHEN count(*) = 1 THEN max(duration_ms)
+        ELSE round(avg(CASE WHEN decides AND status <> 'skipped' THEN duration_ms END), 3)
+    END AS duration_ms,
+    CASE WHEN count(*) = 1 THEN max(score) ELSE round(avg(CASE WHEN decides THEN score END), 12) END AS score,
     CAST(sum(tokens) AS BIGINT) AS tokens,
     max(CASE WHEN has_last_word THEN message END) AS message
 FROM marked

@@ -1,0 +1,161 @@
+"""Seeded, synthetic inputs for the speed benchmark. Each is made once and kept in the work folder."""
+
+import functools
+import json
+import random
+from datetime import UTC, datetime, timedelta
+
+import duckdb
+
+START = datetime(2026, 1, 1, tzinfo=UTC)
+
+
+def kept(make):
+    @functools.wraps(make)
+    def made(work, *shape):
+        path = work / "-".join(map(str, (make.__name__, *shape)))
+        if not path.exists():
+            draft = path.with_name(f"{path.name}.draft")
+            make(draft, random.Random(path.name), *shape)
+            draft.rename(path)
+        return path
+
+    return made
+
+
+def cases(rng, tests, failing=0.002, first=0):
+    """Class, name, seconds and whether it failed. One test in 200 is flaky, on top of `failing`."""
+    for test in range(first, first + tests):
+        failed = rng.random() < (0.1 if test % 200 == 0 else failing)
+        yield (
+            f"tests.pkg{test // 500}.test_mod{test // 20}",
+            f"test_behaviour_{test}",
+            rng.lognormvariate(-3, 1),
+            failed,
+        )
+
+
+def junit_text(rng, run, tests, failing=0.002, message_chars=200, first=0):
+    rows = []
+    for classname, name, seconds, failed in cases(rng, tests, failing, first):
+        head = f'<testcase classname="{classname}" name="{name}" time="{seconds:.3f}"'
+        trace = f"  at frame {rng.randrange(10**6)} of module.function\n" * (message_chars // 36) if failed else ""
+        rows.append(f'{head}><failure message="got {run}">{trace}</failure></testcase>' if failed else f"{head}/>")
+    suite = f'<testsuite name="pytest" tests="{tests}" timestamp="{(START + timedelta(hours=run)).isoformat()}">'
+    return "\n".join(
+        ['<?xml version="1.0" encoding="utf-8"?>', f"<testsuites>{suite}", *rows, "</testsuite></testsuites>"]
+    )
+
+
+@kept
+def junit_runs(folder, rng, runs, tests, failing=0.002, message_chars=200):
+    folder.mkdir(exist_ok=True)
+    for run in range(runs):
+        (folder / f"run-{run:05}.xml").write_text(junit_text(rng, run, tests, failing, message_chars))
+
+
+@kept
+def surefire(folder, rng, files):
+    folder.mkdir(exist_ok=True)
+    for file in range(files):
+        (folder / f"TEST-{file}.xml").write_text(junit_text(rng, 0, 5, first=5 * file))
+
+
+@kept
+def waza(path, rng, tasks, events, side):
+    words = [f"word{number}" for number in range(500)]
+    texts = [" ".join(rng.choices(words, k=rng.randint(5, 60))) + '\n"done"' for _ in range(500)]
+
+    def trial(number):
+        transcript = [
+            {"type": "tool.call", "content": rng.choice(texts), "arguments": {"path": "a.py", "line": event}}
+            for event in range(events)
+        ]
+        graded = {"judge": {"score": 1.0, "weight": 1, "passed": True, "feedback": "fine"}}
+        return {
+            "run_number": number,
+            "status": "passed",
+            "duration_ms": 9,
+            "validations": graded,
+            "transcript": transcript,
+        }
+
+    listed = [{"test_id": f"t{n}", "status": "passed", "runs": [trial(k) for k in (1, 2, 3)]} for n in range(tasks)]
+    path.write_text(json.dumps({"eval_id": side, "eval_name": "agent", "config": {"model_id": "m"}, "tasks": listed}))
+
+
+@kept
+def history(folder, rng, runs, tests, failing_percent):
+    """A table in which some tests always fail, some break for a while, and one in 200 is flaky."""
+    folder.mkdir(exist_ok=True)
+    duckdb.sql(
+        f"""SELECT 'run-' || run AS run, md5(run::VARCHAR) AS commit_sha, TIMESTAMP '2026-01-01' + to_hours(run) AS started_at,
+                'suite/area' || test // 100 || '/case-' || test AS name,
+                CASE WHEN hash(test) % 100 < {failing_percent} OR hash(test, run // 25) % 500 = 0
+                    OR (test % 200 = 0 AND hash(test, run) % 10 = 0) THEN 'failed' ELSE 'passed' END AS status,
+                CASE WHEN test % 18 = 0 OR {tests} < 10000 THEN 100 + hash(run, test) % 40 END AS duration_ms,
+                test % 1000 = 1 AS golden
+            FROM range({runs}) AS runs (run), range({tests}) AS tests (test) ORDER BY runs.run, test"""
+    ).write_parquet(str(folder / "results.parquet"))
+
+
+def _lines(objects):
+    return "".join(json.dumps(item) + "\n" for item in objects)
+
+
+def _go(rows):
+    for package, name, seconds, failed in rows:
+        event = {"Time": "2026-01-01T00:00:00Z", "Package": package, "Test": name}
+        yield event | {"Action": "run"}
+        yield event | {"Action": "output", "Output": f"=== RUN   {name}\n"}
+        yield event | {"Action": "fail" if failed else "pass", "Elapsed": seconds}
+
+
+def _reportlog(rows):
+    for module, name, seconds, failed in rows:
+        for phase in ("setup", "call", "teardown"):
+            outcome = "failed" if failed and phase == "call" else "passed"
+            yield {
+                "$report_type": "TestReport",
+                "nodeid": f"{module}.py::{name}",
+                "when": phase,
+                "outcome": outcome,
+                "duration": seconds,
+            }
+    yield {"$report_type": "SessionFinish"}
+
+
+@kept
+def report(path, rng, format, tests):
+    rows = list(cases(rng, tests))
+    plain = [(f"{group} {name}", "failed" if failed else "passed", seconds) for group, name, seconds, failed in rows]
+    writers = {
+        "junit": lambda: junit_text(rng, 0, tests),
+        "go": lambda: _lines(_go(rows)),
+        "reportlog": lambda: _lines(_reportlog(rows)),
+        "csv": lambda: "name,status,duration_ms\n" + "".join(f"{n},{s},{t:.3f}\n" for n, s, t in plain),
+        "trx": lambda: "<TestRun><Results>{}</Results></TestRun>".format(
+            "".join(f'<UnitTestResult testName="{n}" outcome="{s}" duration="00:00:{t:06.3f}"/>' for n, s, t in plain)
+        ),
+        "ctrf": lambda: {"results": {"tests": [{"name": n, "status": s, "duration": t} for n, s, t in plain]}},
+        "waza": lambda: {"tasks": [{"test_id": n, "status": s, "runs": [{"status": s}]} for n, s, _ in plain]},
+        "jest": lambda: {
+            "testResults": [{"name": "a.js", "assertionResults": [{"title": n, "status": s} for n, s, _ in plain]}]
+        },
+        "rspec": lambda: {"examples": [{"full_description": n, "status": s, "run_time": t} for n, s, t in plain]},
+        "playwright": lambda: {
+            "suites": [
+                {
+                    "specs": [
+                        {"title": n, "tests": [{"status": "expected", "results": [{"status": "passed"}]}]}
+                        for n, _, _ in plain
+                    ]
+                }
+            ]
+        },
+    }
+    content = writers[format]()
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+FORMATS = ("junit", "go", "reportlog", "csv", "trx", "ctrf", "waza", "jest", "rspec", "playwright")
