@@ -12,8 +12,7 @@ from ciintel_analytics.loading.checkout import Checkout
 from ciintel_analytics.loading.grouping import Flags
 from ciintel_analytics.loading.intake import Input
 from ciintel_analytics.queries.filters import listed
-from ciintel_analytics.queries.session import Session
-from ciintel_analytics.store.database import Database
+from ciintel_analytics.queries.session import Scratch, Session
 from ciintel_analytics.store.known import adopt_stored_names
 
 _PER_RUN = {"statuses": "status", "scores": "score", "durations_ms": "duration_ms"}
@@ -22,9 +21,9 @@ _PER_RUN = {"statuses": "status", "scores": "score", "durations_ms": "duration_m
 def gate_on_runs(
     baseline: Input, current: Input, flags: Flags, rules: Rules, checkout: Checkout, opener: Opener
 ) -> GateReport:
-    both = [sides.read_side(given, flags, checkout, opener) for given in (baseline, current)]
-    with Database() as database:
-        return two_runs.judge(Session(database, set()), both[0], both[1], rules)
+    with Scratch() as scratch:
+        before, after = (sides.read_side(given, flags, checkout, opener, scratch) for given in (baseline, current))
+        return two_runs.judge(Session(scratch, set()), before, after, rules)
 
 
 def gate_on_history(
@@ -39,30 +38,30 @@ def gate_on_history(
     from ciintel_analytics.gate import on_history
 
     if sides.is_stored_reference(current):
-        side = sides.read_side(current, flags, checkout, opener)
-        with opener() as session:
+        with sides.opened_for(current, opener) as session:
+            side = sides.stored_side(session, str(current), flags, checkout)
             return on_history.judge(session, side, rules, checkout, base, base_variant)
     load = sides.read_files(current, flags, checkout)
-    with opener() as session:
+    with opener() as session, Scratch() as scratch:
         adopt_stored_names(session.database, load.runs, any_name=True)
         sides.add_stored_shards(session, load)
-        return on_history.judge(session, sides.side_of(current, load), rules, checkout, base, base_variant)
+        return on_history.judge(session, sides.side_of(current, load, scratch), rules, checkout, base, base_variant)
 
 
 def comparison(runs: Sequence[Input], flags: Flags, checkout: Checkout, opener: Opener, summary: bool) -> pl.DataFrame:
     if len(runs) < 2:
         raise CiintelError("compare needs two runs or more: files, folders or stored runs.")
     frames, labels = [], {}
-    for number, given in enumerate(runs, 1):
-        side = sides.read_side(given, flags, checkout, opener)
-        if len(side.runs) > 1:
-            choices = listed(f"{run.run_id} ({run.suite} {run.variant})" for run in side.runs)
-            raise CiintelError(f"{side.label} means several runs: {choices}. Name one, or give --suite and --variant.")
-        frames.append(side.results.with_columns(side=number))
-        labels[number] = side.label
-    with Database() as database:
-        database.put("sides", pl.concat(frames))
-        answer = Session(database, set()).ask("compare_summary" if summary else "compare", sides=len(runs))
+    with Scratch() as scratch:
+        for number, given in enumerate(runs, 1):
+            side = sides.read_side(given, flags, checkout, opener, scratch)
+            if len(side.runs) > 1:
+                choices = listed(f"{run.run_id} ({run.suite} {run.variant})" for run in side.runs)
+                raise CiintelError(f"{side.label} means several runs: {choices}. Name one, or give --variant.")
+            frames.append(side.results.with_columns(side=number))
+            labels[number] = side.label
+        scratch.put("sides", pl.concat(frames))
+        answer = Session(scratch, set()).ask("compare_summary" if summary else "compare", sides=len(runs))
     if summary:
         return answer.with_columns(pl.col("side").replace_strict(labels, return_dtype=pl.String)).rename(
             {"side": "run"}

@@ -3,8 +3,8 @@
 import glob
 import os
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -17,8 +17,9 @@ from ciintel_analytics.loading.identity import Test
 from ciintel_analytics.loading.intake import Input
 from ciintel_analytics.loading.load import DESCRIPTION, Load, Part, Run
 from ciintel_analytics.queries.filters import EVERY_BRANCH, listed
-from ciintel_analytics.queries.session import Session, scratch
+from ciintel_analytics.queries.session import Scratch, Session
 from ciintel_analytics.readers.table_cells import STATUS
+from ciintel_analytics.store.access import NoStoreError
 
 Opener = Callable[[], AbstractContextManager[Session]]
 LEG = ["suite", "variant"]
@@ -48,19 +49,23 @@ def is_stored_reference(given: Input) -> bool:
     )
 
 
-def read_side(given: Input, flags: Flags, checkout: Checkout, opener: Opener) -> Side:
+def read_side(given: Input, flags: Flags, checkout: Checkout, opener: Opener, scratch: Scratch) -> Side:
     """Files are read as they are, with nothing added from the checkout or the store."""
     if not is_stored_reference(given):
-        return side_of(given, read_files(given, flags, None))
+        return side_of(given, read_files(given, flags, None), scratch)
+    with opened_for(given, opener) as session:
+        return stored_side(session, str(given), flags, checkout)
+
+
+@contextmanager
+def opened_for(given: Input, opener: Opener) -> Iterator[Session]:
     try:
         with opener() as session:
-            return stored_side(session, str(given), flags, checkout)
-    except CiintelError as error:
-        if str(error).startswith("There is no store"):
-            raise CiintelError(
-                f"{given}: no such file or folder, and no store to hold such a run. Check the path."
-            ) from None
-        raise
+            yield session
+    except NoStoreError:
+        raise CiintelError(
+            f"{given}: no such file or folder, and no store to hold such a run. Check the path."
+        ) from None
 
 
 def read_files(given: Input, flags: Flags, checkout: Checkout | None) -> Load:
@@ -74,8 +79,8 @@ def read_files(given: Input, flags: Flags, checkout: Checkout | None) -> Load:
     return load
 
 
-def side_of(given: Input, load: Load) -> Side:
-    with scratch(load) as session:
+def side_of(given: Input, load: Load, scratch: Scratch) -> Side:
+    with scratch.holding(load) as session:
         side = _side(session, _label(given), load.runs)
     side.empty_shards, side.commits = load.empty_shards, pl.concat(load.commits)
     return side

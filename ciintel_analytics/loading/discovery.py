@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 from ciintel_analytics import limits
 from ciintel_analytics.errors import CiintelError
@@ -100,8 +99,4 @@ def _on_disk(path: str) -> Source:
         status = os.stat(path)
     except OSError as error:
         raise CiintelError(f"{path}: cannot be read: {error.strerror}. Check the path.") from None
-    return Source(path, partial(_open, path), status.st_size, status.st_mtime, path)
-
-
-def _open(path: str) -> IO[bytes]:
-    return open(path, "rb")
+    return Source.on_disk(path, status.st_size, status.st_mtime)

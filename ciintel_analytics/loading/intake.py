@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -20,9 +20,9 @@ from ciintel_analytics.loading.load import Load, Part
 from ciintel_analytics.loading.tables import add_table
 from ciintel_analytics.progress import Progress
 from ciintel_analytics.readers import commit_log, formats, matrix, run_file, table
-from ciintel_analytics.readers.formats import reading
-from ciintel_analytics.readers.report import Format, Report
+from ciintel_analytics.readers.formats import Parsed, reading
 from ciintel_analytics.readers.source import HEAD_BYTES, Source
+from ciintel_analytics.readers.workers import read_ahead
 from ciintel_analytics.readers.xml import root_of
 
 Input = str | Path | pl.DataFrame | pl.LazyFrame
@@ -67,16 +67,25 @@ class Intake:
                 raise CiintelError(f"Cannot load a {type(frame).__name__}. Give paths or polars frames.")
         listing = discover([path for path in inputs if isinstance(path, str | Path)])
         self.exports = listing.exports
-        for done, outer in enumerate(listing.files):
-            self.progress("Reading files", done, len(listing.files))
-            with self._tolerating(outer):
-                before = self._gathered()
-                for found in unpacked(outer, split=listing.lone and outer.named):
-                    with self._tolerating(found):
-                        self._file(found)
-                if outer.named and before == self._gathered() and not _is_run_file(outer.source):
-                    raise CiintelError(f"{outer.source.name}: the archive holds no test report. Check what was packed.")
+        with closing(read_ahead([found.source for found in listing.files])) as reports:
+            for done, (found, parsed) in enumerate(zip(listing.files, reports, strict=True)):
+                self.progress("Reading files", done, len(listing.files))
+                with self._tolerating(found):
+                    if parsed:
+                        self._reports(found, parsed, self._described(found.run_file))
+                    else:
+                        self._archive_or_file(found, listing.lone)
+                found.source.forget()
         self.load.records.flush()
+
+    def _archive_or_file(self, outer: Found, lone: bool) -> None:
+        before = self._gathered()
+        for found in unpacked(outer, split=lone and outer.named):
+            with self._tolerating(found):
+                self._file(found)
+            found.source.forget()
+        if outer.named and before == self._gathered() and not _is_run_file(outer.source):
+            raise CiintelError(f"{outer.source.name}: the archive holds no test report. Check what was packed.")
 
     def _gathered(self) -> int:
         return self.load.files + len(self.pieces)
@@ -97,12 +106,12 @@ class Intake:
     def _file(self, found: Found) -> None:
         source = found.source
         described = self._described(found.run_file)
-        format = formats.report_format(source)
-        if format:
-            self._reports(found, format, described)
-        elif _is_run_file(source):
+        if format := formats.report_format(source):
+            self._reports(found, formats.parse(source, format), described)
             return
-        elif commit_log.claims(source.head_text()):
+        if _is_run_file(source):
+            return
+        if commit_log.claims(source.head_text()):
             with reading(source.name, "commit metadata"):
                 source.digest(limits.ARCHIVE_BYTES)
                 self.commits += commit_log.read(source)
@@ -122,25 +131,26 @@ class Intake:
         self.load.files += 1
 
     def _described(self, source: Source | None) -> dict[str, str]:
-        if source is None or formats.report_format(source):  # a report may be called run.json too
+        if source is None:
             return {}
         if source.name not in self.run_files:
             with reading(source.name, "a run description"):
+                if formats.report_format(source):  # a report may be called run.json too
+                    return {}
                 source.digest()
                 described = run_file.read(source)
                 self.commits += commit_log.described_by(described)
                 self.run_files[source.name] = described
         return self.run_files[source.name]
 
-    def _reports(self, found: Found, format: Format, described: dict[str, str]) -> None:
+    def _reports(self, found: Found, parsed: Parsed, described: dict[str, str]) -> None:
         source = found.source
-        with reading(source.name, format.name):
-            digest = source.digest()
-            reports: list[Report] = format.read(source)
-        for report in reports:
-            part = Part(len(self.pieces), source.name, digest, errors=[(place(at), text) for at, text in report.errors])
+        self.load.files += 1
+        for report in parsed.reports:
+            errors = [(place(scope), message) for scope, message in report.errors]
+            part = Part(len(self.pieces), source.name, parsed.digest, errors=errors)
             own = {"suite": report.suite, "variant": report.variant, "started_at": report.started_at}
-            piece = Piece(part, found.unit, source.modified, described, own, format.standalone, control=report.control)
+            piece = Piece(part, found.unit, source.modified, described, own, parsed.standalone, control=report.control)
             self.pieces.append(piece)
             self.load.records.add_report(part.code, report)
 

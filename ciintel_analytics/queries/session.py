@@ -93,16 +93,24 @@ class Session:
         self.provide("commit_line", line)
 
 
-@contextmanager
-def scratch(load: Load) -> Iterator[Session]:
-    """A session on a store in memory that holds just this load."""
-    with Database() as database:
-        access.create_tables(database)
-        access.create_views(database)
-        Writer(database, load).write()
-        session = Session(database, {"outcome_words", "run_totals"})
-        session.provide("wanted_runs", database.frame("FROM run_facts"))
-        yield session
+class Scratch(Database):
+    """An empty store in memory, for runs that are judged and not kept."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        access.create_tables(self)
+
+    @contextmanager
+    def holding(self, load: Load) -> Iterator[Session]:
+        self.run("BEGIN")
+        try:
+            Writer(self, load, summaries=False).write()
+            if any(part.errors for run in load.runs for part in run.parts):
+                access.create_views(self)
+            self.run("CREATE TEMP VIEW wanted_runs AS FROM run_facts")
+            yield Session(self, {"wanted_runs"})
+        finally:
+            self.run("ROLLBACK")
 
 
 @contextmanager

@@ -5,14 +5,26 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from ciintel_analytics.errors import CiintelError
 from ciintel_analytics.readers import ctrf, gotest, jest, junit, playwright, pytest_log, rspec, trx, waza
-from ciintel_analytics.readers.report import Format
+from ciintel_analytics.readers.report import Format, Report
 from ciintel_analytics.readers.source import Source
 
 FORMATS = tuple(reader.FORMAT for reader in (junit, trx, pytest_log, waza, jest, playwright, rspec, ctrf, gotest))
 _FAULTS = (ValueError, LookupError, EOFError, OSError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
+
+
+class Parsed(NamedTuple):
+    digest: str
+    standalone: bool
+    reports: list[Report]
+
+
+def parse(source: Source, format: Format) -> Parsed:
+    with reading(source.name, format.name):
+        return Parsed(source.digest(), format.standalone, format.read(source))
 
 
 def report_format(source: Source) -> Format | None:

@@ -2,6 +2,7 @@
 
 import re
 from itertools import repeat
+from operator import mul
 from typing import NamedTuple
 
 from ciintel_analytics.readers import xml
@@ -188,7 +189,7 @@ def _one_per_attempt(
 
 def _milliseconds(seconds: list[str]) -> list[float | None]:
     try:
-        return [float(text) * 1000 for text in seconds]
+        return list(map(mul, map(float, seconds), repeat(1000.0)))
     except ValueError:
         points = any(re.search(r"\.\d*$", text) for text in seconds)
         return [_lenient(text, points) for text in seconds]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from ciintel_analytics import limits
@@ -53,7 +54,10 @@ class Report:
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     errors: list[tuple[str, str]] = field(default_factory=list)
     """Failures outside any test: where, and the message."""
-    _seen: Counter[tuple[str, str, str | None]] = field(default_factory=Counter)
+
+    @cached_property
+    def _seen(self) -> Counter[tuple[str, str, str | None]]:
+        return Counter()
 
     def add(self, classname: str, name: str, file: str | None, duration_ms: float | None, outcome: Outcome) -> None:
         if outcome != PASSED:

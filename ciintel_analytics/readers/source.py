@@ -27,6 +27,10 @@ class Source:
     path: str | None = None
     """Set where the file lies on disk as it is."""
 
+    @classmethod
+    def on_disk(cls, path: str, size: int, modified: float) -> "Source":
+        return cls(path, lambda: open(path, "rb"), size, modified, path)  # noqa: SIM115 (readers close it)
+
     @cached_property
     def head(self) -> bytes:
         with self.open() as stream:
@@ -35,6 +39,10 @@ class Source:
     @cached_property
     def encoding(self) -> str:
         return json.detect_encoding(self.head)
+
+    def forget(self) -> None:
+        """Free the start of the file, which adds up over thousands of them."""
+        vars(self).pop("head", None)
 
     def head_text(self) -> str:
         return self.head.decode(self.encoding, "replace").lstrip()

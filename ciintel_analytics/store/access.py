@@ -22,6 +22,10 @@ _THREAD_LOCKS: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
 _LOCKED = ("Could not set lock", "already open in", "used by another process")
 
 
+class NoStoreError(CiintelError):
+    """Only commands that load data create a store."""
+
+
 def create_tables(database: Database) -> None:
     database.run(sql_text("schema"))
 
@@ -36,7 +40,7 @@ def create_views(database: Database) -> None:
 def reading(path: Path) -> Iterator[Database]:
     if not path.exists():
         others = sorted(map(str, {*Path().glob("*.duckdb"), *Path().glob(".ciintel/*.duckdb")}))
-        raise CiintelError(
+        raise NoStoreError(
             f"There is no store at {path}. "
             + (f"Stores here: {', '.join(others)}; choose one with --db. " if others else "")
             + "`ciintel-analytics ingest PATH` makes one, and `ciintel-analytics demo` shows a sample."

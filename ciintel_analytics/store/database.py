@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import duckdb
 import polars as pl
@@ -45,7 +45,7 @@ class Database:
         self.connection = duckdb.connect(str(path) if path else ":memory:", read_only, _SETTINGS)
         self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
 
-    def __enter__(self) -> "Database":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *details: object) -> None:

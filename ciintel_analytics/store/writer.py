@@ -37,8 +37,9 @@ class Written:
 
 
 class Writer:
-    def __init__(self, database: Database, load: Load, skip_bad: bool = False) -> None:
+    def __init__(self, database: Database, load: Load, skip_bad: bool = False, summaries: bool = True) -> None:
         self._database, self._load, self._skip_bad = database, load, skip_bad
+        self._summaries = summaries
         self.written = Written()
 
     def write(self, progress: Progress = silent) -> Written:
@@ -133,7 +134,8 @@ class Writer:
         database.insert("attempt_facts", attempts)
         database.insert("parts", parts)
         database.insert("run_facts", describe(new).with_columns(run_key=pl.Series([keys[run] for run in new])))
-        self._summarise(list(keys.values()))
+        if self._summaries:
+            self._summarise(list(keys.values()))
 
         written.new_runs += new
         written.joined_runs += joined

@@ -32,10 +32,9 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     for suite in junitparser.JUnitXml.fromfile(str(path)):
         for case in suite:
             case.classname, case.name, case.time, case.result"""
-CODECOV = """import sys, pathlib, json, zlib, base64, test_results_parser as parser
+CODECOV = """import sys, pathlib, test_results_parser
 for path in pathlib.Path(sys.argv[1]).iterdir():
-    data = base64.b64encode(zlib.compress(path.read_bytes(), 0)).decode()
-    parser.parse_raw_upload(json.dumps({"test_results_files": [{"filename": path.name, "data": data}]}).encode())"""
+    test_results_parser.parse_junit_xml(path.read_bytes())"""
 GROUP_BY = """import sys, duckdb
 duckdb.read_parquet(sys.argv[1]).aggregate("name, count(*), count(*) FILTER (status = 'passed')").fetchall()"""
 METHODS = """import sys, time, logging, ciintel_analytics as ci
