@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
-import altair as alt
 import polars as pl
 
 from ciintel_analytics.loading.intake import Input

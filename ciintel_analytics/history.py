@@ -25,8 +25,8 @@ from ciintel_analytics.store import access, ingest
 from ciintel_analytics.store.ingest import LoadSummary
 
 if TYPE_CHECKING:
-    from ciintel_analytics.gate.quarantine import Quarantine
     from ciintel_analytics.charts import Charts
+    from ciintel_analytics.gate.quarantine import Quarantine
     from ciintel_analytics.selection.model import Selection
     from ciintel_analytics.store.export import Exported
 

@@ -81,7 +81,8 @@ def junit(path, tests, classname="shop.Cart", message="boom", **suite):
     """A JUnit file with a testcase for each attempt of each test's one letter."""
     children = {"failed": f"<failure message={quoteattr(message)}/>", "error": "<error/>", "skipped": "<skipped/>"}
     cases = [
-        f"<testcase classname={quoteattr(classname)} name={quoteattr(name)} time='0.5'>{children.get(status, '')}</testcase>"
+        f"<testcase classname={quoteattr(classname)} name={quoteattr(name)} time='0.5'>"
+        f"{children.get(status, '')}</testcase>"
         for name, letter in tests.items()
         for status in ATTEMPTS[letter]
     ]

@@ -135,7 +135,10 @@ def test_a_damaged_or_newer_store_is_named_and_left_alone(history, cli, spoil, s
 
 def peak_megabytes(*arguments):
     """Run the command, and return its exit code, its errors and its peak memory."""
-    code = "import sys; from ciintel_analytics.cli.main import main; c = main(sys.argv[1:]); print(open('/proc/self/status').read()); sys.exit(c)"
+    code = """import sys, ciintel_analytics.cli.main as cli
+code = cli.main(sys.argv[1:])
+print(open("/proc/self/status").read())
+sys.exit(code)"""
     ran = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, timeout=120)
     return ran.returncode, ran.stderr, int(ran.stdout.partition("VmHWM:")[2].split()[0]) / 1024
 

@@ -151,7 +151,7 @@ def test_no_usable_history_is_exit_3_with_a_remedy(history, cli):
 
 def test_a_missing_shard_cannot_be_told_but_a_rerun_of_one_can(history):
     one, two = crowd("P", 10, "one"), crowd("P", 10, "two")
-    history.ingest(story({name: "PPPPP" for name in one | two}, classname="shop.Cart"))
+    history.ingest(story(dict.fromkeys(one | two, "PPPPP"), classname="shop.Cart"))
     for folder, tests, attempt in (("1", one | {"one_0": "F"}, 1), ("2", two, 1), ("1-again", one, 2)):
         (
             write(f"{folder}/run.json", {"run": "7", "branch": "topic", "attempt": attempt}),

@@ -161,7 +161,8 @@ def test_rspec(history):
 
 def test_trx_counts_the_leaves_of_data_rows(history):
     def result(name, outcome, inside=""):
-        return f"<UnitTestResult testId='1' testName='{name}' outcome='{outcome}' duration='00:01:00.5'>{inside}</UnitTestResult>"
+        attributes = f"testId='1' testName='{name}' outcome='{outcome}' duration='00:01:00.5'"
+        return f"<UnitTestResult {attributes}>{inside}</UnitTestResult>"
 
     failure = "<Output><StdOut>noise</StdOut><ErrorInfo><Message>wrong</Message></ErrorInfo></Output>"
     rows = result("Pays (1)", "Passed") + result("Pays (2)", "Failed", failure) + result("Pays (3)", "NotExecuted")

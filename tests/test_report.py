@@ -6,7 +6,7 @@ import altair as alt
 import polars as pl
 import pytest
 import vl_convert
-from stories import crowd, sha, story
+from stories import crowd, story
 
 import ciintel_analytics as ci
 

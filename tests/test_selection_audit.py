@@ -4,7 +4,15 @@ import sys
 import polars as pl
 from stories import sha, story, write
 
-TESTS = "import pytest\n\n@pytest.mark.parametrize('n', [1, 2])\ndef test_a(n):\n    assert {}\n\n\ndef test_b():\n    assert {}\n"
+TESTS = """import pytest
+
+@pytest.mark.parametrize("n", [1, 2])
+def test_a(n):
+    assert {}
+
+def test_b():
+    assert {}
+"""
 
 
 def run_pytest(*arguments):

@@ -23,9 +23,7 @@ def demo(folder: Annotated[str, Argument(help="Where the demo keeps its store an
 
     history = ciintel_analytics.demo(folder)
     runs = history.runs()
-    say(
-        f"A synthetic project: {len(runs):,} runs with {runs['tests'].sum():,} results, from pytest and from agent evals."
-    )
+    say(f"A synthetic project: {len(runs):,} runs with {runs['tests'].sum():,} results, from pytest and evals.")
     heading("May pull request 214 merge? (gate)")
     print(human(history.gate(current="pr-214")))
     for title, name, rows in (

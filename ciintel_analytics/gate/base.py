@@ -62,10 +62,11 @@ def find_base(
 def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> tuple[str | None, str | None]:
     """The base's branch name, and the commit at which the run leaves it."""
     build = ci.detect()
+    from_ci = build.base_branch if build else None
     named = given or min((value for key, value in run.metadata if key == "base_branch"), default=None)
-    named = named or (build.base_branch if build and run.pull_request else None)
+    named = named or (from_ci if run.pull_request else None)
     merge_of_request = run.pull_request and run.head_sha not in (None, run.commit_sha)
-    if run.fork_point and (not given or (merge_of_request and _short(given) == _short(build and build.base_branch))):
+    if run.fork_point and (not given or (merge_of_request and _short(given) == _short(from_ci))):
         return _short(named), run.fork_point
     if checkout.repo:
         from ciintel_analytics.provenance.repository import find_ref, fork_point
@@ -83,7 +84,8 @@ def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> 
     if _short(given) in branches:
         return _short(given), run.fork_point
     shas = session.database.rows(
-        "SELECT * FROM (SELECT commit_sha FROM run_facts UNION SELECT commit_sha FROM commits) WHERE starts_with(commit_sha, $sha)",
+        """FROM (SELECT commit_sha FROM run_facts UNION SELECT commit_sha FROM commits)
+           WHERE starts_with(commit_sha, $sha)""",
         {"sha": given.lower()},
     )
     if len(shas) != 1:
@@ -114,7 +116,8 @@ def _no_history(session: Session, run: Run, variant: str, branch: str | None, fo
     else:
         when = run.started_at or datetime.now(UTC)
         where = f"up to {fork[:8]}" if fork else f"before this run ({when:%Y-%m-%d %H:%M})"
-        why = f"Its runs are on {listed(own['branch'].drop_nulls())}, and none is on {branch or 'the default branch'} {where}."
+        branches = listed(own["branch"].drop_nulls())
+        why = f"Its runs are on {branches}, and none is on {branch or 'the default branch'} {where}."
     leg = f"{run.suite} on {variant}" if variant else run.suite
     return CiintelError(
         f"No usable history for the suite {leg}. {why} Ingest runs of the base branch, or give --baseline."

@@ -82,7 +82,7 @@ def _against(session: Session, base: Base, run: Run, results: pl.DataFrame) -> t
 
 
 def _selected(session: Session, run: Run, tests: pl.DataFrame) -> pl.Series | None:
-    """The tests that a recorded selection asks of this run. None for a full run, whose missing shard must still show."""
+    """The tests that a recorded selection asks of this run. None for a full run, whose missing shard must show."""
     heads = {"heads": [run.commit_sha or "", run.head_sha or ""]}
     if not session.database.value("SELECT count(name) FROM selection_facts WHERE head_sha IN $heads", heads):
         return None
@@ -148,10 +148,11 @@ def _conclude(report: GateReport, tests: pl.DataFrame, rules: Rules) -> None:
         if leg["run_is_worse"]:
             chance_text = "under 0.001" if leg["p_value"] < 0.001 else f"{leg['p_value']:.3f}"
             report.errors.append(
-                f"The run as a whole is {leg['drop'] * 100:.3g} points worse than history explains (chance {chance_text})."
+                f"The run as a whole is {leg['drop'] * 100:.3g} points worse than history explains "
+                f"(chance {chance_text})."
             )
         if not leg["rate_is_promised"]:
             report.warnings.append(
-                f"The false-alarm rate of {leg['false_alarm_rate']:.1%} is not yet promised: {count(leg['runs'], 'run')} "
-                "cannot show all of this suite's noise, so every new failure blocks."
+                f"The false-alarm rate of {leg['false_alarm_rate']:.1%} is not yet promised: "
+                f"{count(leg['runs'], 'run')} cannot show all of this suite's noise, so every new failure blocks."
             )

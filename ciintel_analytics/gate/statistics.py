@@ -26,7 +26,7 @@ def run_is_worse(tests: Sequence[tuple[int, int, int, int]], dispersion: float) 
     """The chance of so many failures in this run, if its trials were no different from the earlier ones.
 
     Each test is (failed trials now, trials now, failed before, trials before). Given a test's total failures, the
-    number that fall in this run is hypergeometric. Their sum is convolved exactly, unless it is large enough to be normal.
+    number that fall in this run is hypergeometric. The sum is exact, unless it is large enough to be normal.
     """
     tests = [test for test in tests if 0 < test[0] + test[2] < test[1] + test[3]]
     observed = sum(test[0] for test in tests)

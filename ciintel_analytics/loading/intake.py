@@ -199,11 +199,9 @@ def _refuse_unless_foreign(found: Found) -> None:
     unfinished_xml = head.startswith("<") and (root_of(head) is None or ">" not in head.rpartition("<")[2][:4096])
     if unfinished_json or (unfinished_xml and len(head) < 200):
         raise CiintelError(f"{source.name}: the file is truncated. Check that the test run finished.")
-    if not found.named and (start := re.search(r"^[<{]", head, re.MULTILINE)):
-        if hidden := next((format for format in formats.FORMATS if format.claims(head[start.start() :])), None):
-            raise CiintelError(
-                f"{source.name}: other text stands before its {hidden.name}. Write the report to a file of its own."
-            )
+    start = None if found.named else re.search(r"^[<{]", head, re.MULTILINE)
+    if start and (hidden := next((kind for kind in formats.FORMATS if kind.claims(head[start.start() :])), None)):
+        raise CiintelError(f"{source.name}: other text stands before its {hidden.name}. Write the report by itself.")
     if found.named:
         what = f"its root element is <{root_of(head)}>" if root_of(head) else "its content is in no known format"
         known = ", ".join(format.name for format in formats.FORMATS)

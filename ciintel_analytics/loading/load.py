@@ -69,8 +69,8 @@ class Run:
 
 DESCRIPTION = pl.Schema(
     {
-        **dict.fromkeys(("run_id", "run", "suite", "variant", "commit_sha", "branch", "default_branch"), pl.String),
-        **dict.fromkeys(("pull_request", "head_sha", "fork_point", "repository_url"), pl.String),
+        **dict.fromkeys(("run_id", "run", "suite", "variant", "commit_sha", "branch", "default_branch"), pl.String()),
+        **dict.fromkeys(("pull_request", "head_sha", "fork_point", "repository_url"), pl.String()),
         **dict.fromkeys(("started_at", "seen_at"), pl.Datetime("us", "UTC")),
     }
 )

@@ -110,7 +110,7 @@ def place(frame: pl.DataFrame, commits: pl.DataFrame) -> tuple[pl.DataFrame, pl.
         away = 0 if anchor == sha else graph.generation[sha]
         return (times[anchor], started[tested[line][0]], graph.lines[line][0], depth, away, started[sha], sha, *ties)
 
-    rows = []
+    rows: list[tuple[int, str, int, bool, str]] = []
     for run in sorted(runs, key=key):
         sha = run.commit_sha or ""
         anchor = anchors.get(sha) or (sha and anchors[run.fork_point or ""])

@@ -29,7 +29,7 @@ class Session:
         self, database: Database, stored: set[str], default_branch: str | None = None, cluster: "Cluster | None" = None
     ) -> None:
         self.database = database
-        self.parameters = DEFAULTS | {"default_branch": default_branch or None}
+        self.parameters: dict[str, Any] = DEFAULTS | {"default_branch": default_branch or None}
         self.stored = stored
         """The steps that the store keeps as tables."""
         self.cluster = cluster

@@ -1,6 +1,5 @@
 """run.json, which says what run the reports beside it belong to."""
 
-import difflib
 import re
 from typing import Any
 
@@ -20,9 +19,8 @@ def read(source: Source) -> dict[str, str]:
         key = _SPELLINGS.get(re.sub(r"[^a-z]", "", written.lower()), written)
         if key in _KEYS and isinstance(value, dict | list):
             raise ValueError(f"{written!r} must be text or a number")
-        if key not in _KEYS and (meant := difflib.get_close_matches(key, _KEYS, 1, 0.85)):
-            if sorted(key) == sorted(meant[0]) or len(key) < len(meant[0]):
-                raise ValueError(f"{written!r} looks like a slip for {meant[0]!r}")
+        if key not in _KEYS and (meant := _slip_for(key)):
+            raise ValueError(f"{written!r} looks like a slip for {meant!r}")
         text = _text(value)
         if text and key not in _BULKY and not (key == "pull_request" and text.lower() == "false"):
             found[key] = text
@@ -31,6 +29,15 @@ def read(source: Source) -> dict[str, str]:
     if "started_at" in found and not moment(found["started_at"]):
         raise ValueError(f"started_at {found['started_at']!r} is ambiguous or no date; write it as 2026-03-04T10:00Z")
     return found
+
+
+def _slip_for(key: str) -> str | None:
+    """One of our keys with a letter dropped or two swapped. Taken for the user's own, it would misfile the run."""
+    for meant in _KEYS:
+        dropped = len(meant) > 4 and any(key == meant[:at] + meant[at + 1 :] for at in range(len(meant)))
+        if dropped or (len(meant) > 3 and sorted(key) == sorted(meant)):
+            return meant
+    return None
 
 
 def _text(value: object) -> str:

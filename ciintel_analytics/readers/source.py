@@ -29,7 +29,7 @@ class Source:
 
     @classmethod
     def on_disk(cls, path: str, size: int, modified: float) -> "Source":
-        return cls(path, lambda: open(path, "rb"), size, modified, path)  # noqa: SIM115 (readers close it)
+        return cls(path, lambda: open(path, "rb"), size, modified, path)
 
     @cached_property
     def head(self) -> bytes:

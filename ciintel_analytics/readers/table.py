@@ -13,7 +13,7 @@ from ciintel_analytics.errors import log
 from ciintel_analytics.readers.source import Source
 from ciintel_analytics.readers.table_cells import clean
 
-BATCH_ROWS = 500_000
+BATCH_ROWS = 1_000_000
 _CSV_ROWS = 50_000
 _TITLE_LINES = 30
 _HEADERS = {
@@ -87,7 +87,7 @@ def claims(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[pl.DataFrame]:
-    return read_frame(_scan(source), source.name) if is_parquet(source) else _read_csv(source)
+    return read_frame(_scan(source), source.name, sliced=True) if is_parquet(source) else _read_csv(source)
 
 
 def _scan(source: Source) -> pl.LazyFrame:
@@ -97,14 +97,22 @@ def _scan(source: Source) -> pl.LazyFrame:
         return pl.scan_parquet(stream.read())
 
 
-def read_frame(frame: pl.LazyFrame, name: str) -> Iterator[pl.DataFrame]:
+def slices(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """A Parquet scan in batches. polars' own streaming reads ahead by hundreds of megabytes for each core."""
+    for offset in range(0, scan.select(pl.len()).collect().item(), BATCH_ROWS):
+        yield scan.slice(offset, BATCH_ROWS).collect()
+
+
+def read_frame(frame: pl.LazyFrame, name: str, sliced: bool = False) -> Iterator[pl.DataFrame]:
     """Batches with our columns and types, and `row` for messages."""
     try:
         header = frame.collect_schema().names()
         columns = _checked_columns(header, name)
         chosen = frame.select(pl.nth(index).alias(column) for column, index in columns.items())
-        for batch in chosen.with_row_index("row", 1).collect_batches(chunk_size=BATCH_ROWS):
-            yield clean(batch, decimal_comma_likely=False)
+        first = 1
+        for batch in slices(chosen) if sliced else chosen.collect_batches(chunk_size=BATCH_ROWS):
+            yield clean(batch.with_row_index("row", first), decimal_comma_likely=False)
+            first += len(batch)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise ValueError(str(error).partition("\n")[0]) from None
 

@@ -78,7 +78,7 @@ def _is_result(tag: str) -> bool:
 def read(source: Source) -> list[Report]:
     document = _Document(source)
     report = Report(moment(document.start))
-    rows = []
+    rows: list[_Result] = []
     namesakes: defaultdict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
     for result in (result for result in document.results if result.leaf):
         test_id = result.attributes.get("testId", "")

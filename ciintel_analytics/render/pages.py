@@ -70,5 +70,8 @@ def _report_html(sections: Sections, digest: Digest) -> str:
         frames["grid"], "Tests by commit", "Those that started to fail most often; the newest run is on the right", 850
     )
     return _template("report.html").render(
-        sections=sections, charts=specs, grid=grid.to_dict(validate=False), vega=vl_convert.javascript_bundle()
+        sections=sections,
+        charts=specs,
+        grid=grid.to_dict(validate=False),
+        vega=vl_convert.javascript_bundle(),  # type: ignore[call-arg]  # its stub wrongly requires a snippet
     )

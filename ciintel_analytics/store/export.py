@@ -35,7 +35,8 @@ SELECT part_key, part_id, runs.*, CAST(NULL AS VARCHAR) AS results_file, CAST(NU
 FROM new JOIN runs USING (run_key)
 """
 _WHOLE_RUNS = "run_key IN (SELECT run_key FROM batch WHERE whole)"
-_LATE_ATTEMPTS = "CREATE OR REPLACE TEMP TABLE unfolded AS FROM attempt_records SEMI JOIN (FROM batch WHERE NOT whole) USING (part_key)"
+_LATE_ATTEMPTS = """CREATE OR REPLACE TEMP TABLE unfolded AS
+                    FROM attempt_records SEMI JOIN (FROM batch WHERE NOT whole) USING (part_key)"""
 _SOURCES = {
     "results": f"(FROM result_facts WHERE {_WHOLE_RUNS} UNION ALL FROM folded)",
     "attempts": f"""(FROM attempt_facts WHERE {_WHOLE_RUNS}

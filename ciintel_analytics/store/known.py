@@ -46,7 +46,8 @@ def new_parts(database: Database, runs: Sequence[Run]) -> dict[Run, list[Part]]:
     """For each run, the parts that the store lacks. Runs with the same id become one."""
     database.put("run_ids", pl.DataFrame({"run_id": [run.run_id for run in runs]}, {"run_id": pl.String}))
     stored = database.rows(
-        "SELECT run_id, digest, build_attempt FROM parts JOIN run_facts USING (run_key) SEMI JOIN run_ids USING (run_id)"
+        """SELECT run_id, digest, build_attempt
+           FROM parts JOIN run_facts USING (run_key) SEMI JOIN run_ids USING (run_id)"""
     )
     attempts = defaultdict(set)
     for run_id, digest, attempt in stored:

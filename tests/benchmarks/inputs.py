@@ -89,7 +89,8 @@ def history(folder, rng, runs, tests, failing_percent):
     """A table in which some tests always fail, some break for a while, and one in 200 is flaky."""
     folder.mkdir(exist_ok=True)
     duckdb.sql(
-        f"""SELECT 'run-' || run AS run, md5(run::VARCHAR) AS commit_sha, TIMESTAMP '2026-01-01' + to_hours(run) AS started_at,
+        f"""SELECT 'run-' || run AS run, md5(run::VARCHAR) AS commit_sha,
+                TIMESTAMP '2026-01-01' + to_hours(run) AS started_at,
                 'suite/area' || test // 100 || '/case-' || test AS name,
                 CASE WHEN hash(test) % 100 < {failing_percent} OR hash(test, run // 25) % 500 = 0
                     OR (test % 200 = 0 AND hash(test, run) % 10 = 0) THEN 'failed' ELSE 'passed' END AS status,

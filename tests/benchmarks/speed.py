@@ -70,7 +70,9 @@ class Bench:
     def make(self, name, *shape):
         """In a process of its own, since a child's peak memory starts from its parent's."""
         code = f"import inputs, pathlib; print(inputs.{name}(pathlib.Path({str(self.work)!r}), *{shape!r}))"
-        return Path(subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent, text=True).strip())
+        return Path(
+            subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parent, text=True).splitlines()[-1]
+        )
 
     def once(self, command, fine=(0,)):
         began = time.perf_counter()
