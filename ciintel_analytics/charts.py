@@ -6,8 +6,9 @@ import polars as pl
 
 from ciintel_analytics.loading.intake import Input
 from ciintel_analytics.queries import filters
-from ciintel_analytics.render import plots
-from ciintel_analytics.render.plots import Chart
+from ciintel_analytics.render.plots import per_test
+from ciintel_analytics.render.plots.parts import Chart, stacked
+from ciintel_analytics.render.plots.trends import over_time
 
 if TYPE_CHECKING:
     from ciintel_analytics.history import History
@@ -31,50 +32,50 @@ class Charts:
     def trend(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
         """Pass rate over time with regressions marked, and below it the score, where results have one."""
         rows = self._ask("trend", where, test, by="points", points=400)
-        scores = plots.over_time(rows, "score", "Score") if rows["score"].count() else []
-        return plots.stacked([*plots.over_time(rows, "pass_rate", "Pass rate"), *scores])
+        scores = over_time(rows, "score", "Score") if rows["score"].count() else []
+        return stacked([*over_time(rows, "pass_rate", "Pass rate"), *scores])
 
     def pass_rate(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
         """Pass rate over time, with regressions and incidents marked."""
         rows = self._ask("trend", where, test, by="points", points=400)
-        return plots.stacked(plots.over_time(rows, "pass_rate", "Pass rate"))
+        return stacked(over_time(rows, "pass_rate", "Pass rate"))
 
     def score(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
         """Mean score over time, with regressions marked."""
         rows = self._ask("trend", where, test, by="points", points=400)
-        return plots.stacked(plots.over_time(rows, "score", "Score"))
+        return stacked(over_time(rows, "score", "Score"))
 
     def flaky_trend(self, *, test: str | None = None, points: int = 20, **where: Unpack[Filters]) -> Chart:
         """The flake rate of each suite, or of the tests named `test`, in so many equal groups of runs."""
         rows = self._ask("trend", where, test, by="points", points=max(1, min(points, 400)))
-        return plots.stacked(plots.over_time(rows, "flake_rate", f"Flaky trend of {test}" if test else "Flaky trend"))
+        return stacked(over_time(rows, "flake_rate", f"Flaky trend of {test}" if test else "Flaky trend"))
 
     def top_flaky(self, *, limit: int = 15, owner: str | None = None, **where: Unpack[Filters]) -> Chart:
         """The most harmful flaky tests, with their rates and intervals."""
-        return plots.top_flaky(self._history.flaky(limit=limit, owner=owner, **where).head(_MOST_ROWS))
+        return per_test.top_flaky(self._history.flaky(limit=limit, owner=owner, **where).head(_MOST_ROWS))
 
     def grid(self, *, test: str | None = None, tests: int = 25, runs: int = 60, **where: Unpack[Filters]) -> Chart:
         """Tests by commit: the ones that changed most over the newest runs."""
         cells = self._ask("grid", where, test, golden=False, **_grid_size(tests, runs))
-        return plots.grid(
+        return per_test.grid(
             cells, "Tests by commit", "Those that started to fail most often; the newest run is on the right"
         )
 
     def golden(self, *, tests: int = 50, runs: int = 40, **where: Unpack[Filters]) -> Chart:
         """The golden tasks by commit."""
         cells = self._ask("grid", where, None, golden=True, **_grid_size(tests, runs))
-        return plots.grid(cells, "Golden tasks", "The newest run is on the right")
+        return per_test.grid(cells, "Golden tasks", "The newest run is on the right")
 
     def timeline(self, name: str, *, runs: int = 1000, **where: Unpack[Filters]) -> Chart:
         """One test's results and durations. Of several matching tests, the one with the most results is shown."""
         results = self._ask("test", where, name)
         test_id = results["test_id"].mode().min()
-        return plots.timeline(results.filter(test_id=test_id).head(min(runs, _MOST_ROWS)) if test_id else results)
+        return per_test.timeline(results.filter(test_id=test_id).head(min(runs, _MOST_ROWS)) if test_id else results)
 
     def compare(self, first: Input, second: Input, **where: Unpack[Filters]) -> Chart:
         """What changed between two runs, and the largest moves in score or duration."""
         a, b = ("a frame" if isinstance(run, pl.DataFrame | pl.LazyFrame) else str(run) for run in (first, second))
-        return plots.comparison(self._history.compare(first, second, **where), (a, b))
+        return per_test.comparison(self._history.compare(first, second, **where), (a, b))
 
     def _ask(self, question: str, where: Filters, name: str | None, **parameters: object) -> pl.DataFrame:
         if unknown := where.keys() - Filters.__annotations__.keys():

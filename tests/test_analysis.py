@@ -103,6 +103,14 @@ def test_a_branch_stands_at_its_fork_point(history, repo):
     assert history.trend()["commit_sha"].to_list() == [first, second]
 
 
+@pytest.mark.parametrize("branch", ["main", "trunk"])
+def test_the_only_branch_of_a_repository_is_its_default(history, repo, branch):
+    repo.git("branch", "--move", "trunk")
+    commits = [repo.commit({"a": str(n)}) for n in range(4)]
+    history.ingest(story("PPFF", branch=branch).with_columns(commit_sha=pl.Series(commits)))
+    assert history.regressions()["first_bad_commit"].to_list() == [commits[2]]
+
+
 def test_without_commits_time_decides_and_the_output_says_so(history, cli):
     history.ingest(story("PPPPFFF").drop("commit_sha").reverse())
     ran = cli("regressions", "-f", "json")

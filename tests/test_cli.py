@@ -136,6 +136,14 @@ def test_sql_binds_values_and_joins_frames(history):
     ]
 
 
+def test_sql_gives_repeated_names_and_intervals(history):
+    history.ingest(story("PF"))
+    rows = history.sql(
+        "SELECT a.run, b.run, b.started_at - a.started_at AS gap FROM runs a JOIN runs b ON a.run < b.run"
+    )
+    assert rows.to_dicts() == [{"run": "run-1", "run_2": "run-2", "gap": "1 day"}]
+
+
 def test_the_demo_tells_its_story_in_a_store_of_its_own(cli, monkeypatch):
     monkeypatch.setenv("CIINTEL_DB", "mine.duckdb")
     ran = cli("demo")

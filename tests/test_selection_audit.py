@@ -28,7 +28,7 @@ def test_edit_select_run_ingest_and_audit(history, repo, cli):
     repo.commit(ignored | {"tests/test_shop.py": TESTS.format("n", "1"), "tests/test_more.py": "def test_c(): pass\n"})
     history.ingest(run_pytest())
     repo.git("checkout", "--quiet", "-b", "topic")
-    head = repo.commit({"tests/test_shop.py": TESTS.format("n > 0", "1")})
+    head = repo.commit({"tests/test_shop.py": TESTS.format("n > 0", "1").replace("[1, 2]", "[3, 4]")})
     assert cli("select", "--base-sha", "main", "--record", "--out-pytest", "ids.txt").code == 0
     assert history.gate(current=run_pytest("@ids.txt"), golden=["test_b"]).exit_code == 0
     history.ingest("r.xml")

@@ -19,9 +19,11 @@ CLEAN = [
         "run,name,status,duration_ms,golden,started_at\n1,a,passed,1234.5,true,2026-03-14\n2,a,failed,7,false,2026-04-03",
         "Results\r\n\r\nRun;Test Name;Result;Duration (ms);Golden;Date\r\n1;a;PASS;1.234,5;yes;14.03.2026\r\n;;;;;\r\n"
         "2; a ;Fail;7;;03.04.2026\r\n",
-        "\ufeffbuild\ttest\toutcome\tduration_s\tgolden\ttimestamp\r1\ta\tok\t1.2345\t1\t3/14/2026\r\r"
+        "\ufeffbuild\ttest\toutcome\tduration_s\tgolden\ttimestamp\r"
+        "1\ta\tok\t1.2345\t1\t3/14/2026\r\r"
         "2\ta\tfailure\t0.007\t0\t4/3/2026",
-        'run,name,status,duration_ms,golden,started_at,\n1,a,Passed,"1,234.5",TRUE,"Mar 14, 2026",\n2,a,FAILED,7,,46115',
+        'run,name,status,duration_ms,golden,started_at,\n1,a,Passed,"1,234.5",TRUE,"Mar 14, 2026",\n'
+        "2,a,FAILED,7,,46115",
     ],
 )
 def test_a_table_as_people_save_it(history, text):

@@ -77,7 +77,9 @@ def _against(session: Session, base: Base, run: Run, results: pl.DataFrame) -> t
     )
     expected = pl.col("baseline_status").is_not_null()
     if (selected := _selected(session, run, tests)) is not None:
-        expected &= pl.col("test_id").is_in(selected.implode())
+        # The change edited these tests, so it may well have renamed their subtests and parameters.
+        family_ran = RAN.any().over("classname", pl.col("name").str.extract(r"^([^/\[]*)"))
+        expected &= pl.col("test_id").is_in(selected.implode()) & (~family_ran | pl.col("golden"))
     return tests.filter(pl.col("status").is_not_null() | expected), summary
 
 

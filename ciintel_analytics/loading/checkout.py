@@ -88,14 +88,14 @@ class Checkout:
         shas = {run.commit_sha for run in runs if run.commit_sha}
         if not shas or self.repo is None:
             return
-        from ciintel_analytics.provenance.mainline import default_name, unmerged
+        from ciintel_analytics.provenance.mainline import only_branch, unmerged
 
         known = {sha for sha in shas if self.resolve(sha)}
-        default = self.fields.get("default_branch") or default_name(self.repo)
+        default, only = self.fields.get("default_branch"), only_branch(self.repo)
         outside = unmerged(self.repo, {run.commit_sha for run in runs if run.commit_sha in known and not run.branch})
         for run in runs:
             if run.commit_sha in known:
-                run.default_branch = run.default_branch or default
+                run.default_branch = run.default_branch or default or (only if only == run.branch else None)
                 run.repository_url = run.repository_url or self.fields.get("repository_url")
                 run.branch = run.branch or (UNNAMED_BRANCH if run.commit_sha in outside else None)
 

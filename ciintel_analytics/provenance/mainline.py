@@ -7,15 +7,15 @@ import pygit2
 from ciintel_analytics.provenance.repository import default_branch, is_shallow, resolve
 
 
-def default_name(repo: pygit2.Repository) -> str | None:
-    """The default branch's name: the remote's word, or the only branch of a repository with no remote."""
+def only_branch(repo: pygit2.Repository) -> str | None:
+    """The one branch of a repository with no remote, which can only be its default branch."""
     local = list(repo.branches.local)
-    return default_branch(repo) or (local[0] if len(local) == 1 and not len(repo.remotes) else None)
+    return local[0] if len(local) == 1 and not len(repo.remotes) else None
 
 
 def unmerged(repo: pygit2.Repository, shas: Iterable[str | None]) -> set[str]:
     """The commits that these reach and the default branch does not. Empty where that branch is not here."""
-    names = [name] if (name := default_name(repo)) else ["main", "master"]
+    names = [name] if (name := default_branch(repo) or only_branch(repo)) else ["main", "master"]
     tips = [tip for name in names for ref in (name, f"origin/{name}") if (tip := resolve(repo, ref))]
     if not tips or is_shallow(repo):
         return set()

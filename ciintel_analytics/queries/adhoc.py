@@ -1,6 +1,7 @@
 """Users' own SQL, which can read the history and nothing else."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import duckdb
@@ -11,6 +12,7 @@ from ciintel_analytics.queries.session import Session
 from ciintel_analytics.store.database import plain
 
 _PUBLIC = "runs, results, attempts, tests, run_errors, run_metadata, run_order, commits, commit_files, selections"
+_FOREIGN = re.compile(r"\b(INTERVAL|UNION|MAP|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b")
 
 
 def run_sql(
@@ -45,10 +47,22 @@ def run_sql(
             query = f"FROM (\n{query.strip().rstrip(';')}\n)"
         elif kinds != [duckdb.StatementType.SELECT]:
             raise CiintelError("sql is read-only, and takes a single SELECT. To remove runs, use prune.")
-        return plain(pl.DataFrame(database.connection.sql(query, params=parameters)))
+        return plain(pl.DataFrame(_for_polars(database.connection.sql(query, params=parameters))))
     except duckdb.CatalogException as error:
         raise CiintelError(f"{str(error).strip()}\nThe tables are {_PUBLIC}.") from None
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException, duckdb.NotSupportedError) as error:
         raise CiintelError(str(error).strip()) from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise CiintelError(f"The query failed, or gave a type that polars lacks (cast it): {error}") from None
+
+
+def _for_polars(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Number the columns that share a name, and turn the types that polars lacks into text."""
+    seen: Counter[str] = Counter()
+    columns = []
+    for place, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        seen[name] += 1
+        alias = (name if seen[name] == 1 else f"{name}_{seen[name]}").replace('"', '""')
+        cast = "::VARCHAR" if _FOREIGN.search(str(kind)) else ""
+        columns.append(f'#{place}{cast} AS "{alias}"')
+    return relation.project(", ".join(columns))

@@ -19,6 +19,7 @@ from ciintel_analytics.store.database import Database, first_line, sql_text, use
 try:
     import pyarrow
     import sqlglot
+    from py4j.protocol import Py4JError
     from pyspark.errors import AnalysisException, PySparkException
     from pyspark.sql import SparkSession
 except ImportError as missing:
@@ -59,7 +60,7 @@ class Cluster:
                 yield cluster
             finally:
                 cluster._release()
-        except PySparkException as error:
+        except (PySparkException, Py4JError) as error:
             raise CiintelError(f"Spark failed on {location}: {first_line(error)}. See its log.") from None
 
     def _attach(self, location: str, database: Database) -> None:
@@ -68,9 +69,13 @@ class Cluster:
             files = export.local_files(Path(location))
         else:
             try:
-                texts = self._spark.read.text(f"{root}/{export.MANIFESTS}/*.json", wholetext=True).collect()
+                texts = self._spark.read.text(
+                    f"{root}/{export.MANIFESTS}", wholetext=True, pathGlobFilter="*.json"
+                ).collect()
             except AnalysisException:
-                raise export.unfinished(location) from None
+                texts = []
+            if not texts:
+                raise export.unfinished(location)
             files = export.listed_files(location, [(f"{root}/{export.MANIFESTS}", row[0].encode()) for row in texts])
 
         def read(table: str) -> Any:

@@ -1,5 +1,7 @@
 """CTRF, the Common Test Report Format."""
 
+import re
+
 from msgspec import Struct
 
 from ciintel_analytics.readers.moments import moment
@@ -89,13 +91,8 @@ def _earlier(test: _Test, final: Outcome) -> list[_Attempt]:
 
 
 def _claims(head: str) -> bool:
-    return has_keys(head, "results") and (
-        has_keys(head, "reportFormat") or has_keys(head, "tool", "summary") or _opens_with_tests(head)
-    )
-
-
-def _opens_with_tests(head: str) -> bool:
-    return has_keys(head, "tests", "name", "status") and not has_keys(head, "specs")
+    signs = (["reportFormat"], ["tool", "summary"], ["tests", "name", "status"])
+    return bool(re.search(r'"results"\s*:\s*\{', head)) and any(has_keys(head, *keys) for keys in signs)
 
 
 FORMAT = Format("CTRF", _claims, read)

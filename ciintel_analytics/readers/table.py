@@ -83,7 +83,8 @@ def claims(source: Source) -> bool:
         except pl.exceptions.PolarsError:
             return True  # damaged, which reading will say
     head = source.head_text()
-    return not head.startswith(("{", "<", "|")) and find_header(head) is not None
+    header = None if head.startswith(("{", "<")) else find_header(head)
+    return header is not None and (header[1] != "|" or ".csv" in source.name.lower())  # logs draw tables with bars
 
 
 def read(source: Source) -> Iterator[pl.DataFrame]:

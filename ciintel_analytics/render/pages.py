@@ -55,18 +55,19 @@ def write_report(output: Path, digest: Digest, quarantine: pl.DataFrame) -> Path
 def _report_html(sections: Sections, digest: Digest) -> str:
     import vl_convert
 
-    from ciintel_analytics.render import plots
+    from ciintel_analytics.render.plots import per_test
+    from ciintel_analytics.render.plots.trends import over_time
 
     frames = digest.frames
-    charts = plots.over_time(frames["trend"], "pass_rate", "Pass rate")
+    charts = over_time(frames["trend"], "pass_rate", "Pass rate")
     if frames["trend"]["score"].count():
-        charts += plots.over_time(frames["trend"], "score", "Score")
+        charts += over_time(frames["trend"], "score", "Score")
     if frames["flaky_trend"]["flakes"].sum():
-        charts += plots.over_time(frames["flaky_trend"], "flake_rate", "Flaky trend")
+        charts += over_time(frames["flaky_trend"], "flake_rate", "Flaky trend")
     if len(frames["flaky"]):
-        charts.append(plots.top_flaky(frames["flaky"].head(12)))
+        charts.append(per_test.top_flaky(frames["flaky"].head(12)))
     specs: list[dict[str, Any]] = [chart.to_dict(validate=False) for chart in charts]
-    grid = plots.grid(
+    grid = per_test.grid(
         frames["grid"], "Tests by commit", "Those that started to fail most often; the newest run is on the right", 850
     )
     return _template("report.html").render(

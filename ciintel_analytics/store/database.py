@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -43,7 +44,9 @@ class _Stream:
 class Database:
     def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
         self.connection = duckdb.connect(str(path) if path else ":memory:", read_only, _SETTINGS)
-        self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self.connection.execute("SET TimeZone = 'UTC'")
+        with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets it is off, and cannot be set
+            self.connection.execute("SET enable_progress_bar = false")
 
     def __enter__(self) -> Self:
         return self

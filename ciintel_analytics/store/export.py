@@ -64,6 +64,9 @@ class Exported:
 def write_export(database: Database, folder: Path, progress: Progress) -> Exported:
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        names = [path.name for path in folder.iterdir() if not path.name.startswith((".", "README"))]
+        if names and not export.is_export(folder):
+            raise CiintelError(f"{folder} holds other files, and an export needs a folder of its own. Name another.")
         if not (folder / export.MARKER).exists():
             with _draft(folder) as draft:
                 draft.write_text(json.dumps({"format": "ciintel-analytics export"}) + "\n")

@@ -81,7 +81,7 @@ SELECT
         OR (with_crowd AND NOT disagrees)
         OR (length >= 2 AND NOT (disagrees AND runs <= 2) AND chance * test_runs < 0.01)
         OR (
-            other_short = 0 AND passes >= 3 * others AND (length >= 2 OR fixed_slot IS NULL)
+            other_short = 0 AND passes >= 3 * others AND (length >= 2 OR fixed_slot IS NULL OR good_slot IS NULL)
             AND NOT (disagrees AND runs <= 2) AND (NOT noisy OR passes >= 10)
         )
     ) AS is_break
