@@ -126,6 +126,11 @@ def test_a_run_json_places_a_run_without_the_repository(history):
     assert history.gate(current=junit("pr/r.xml", {"test_a": "F"}).parent).exit_code == 1
 
 
+def test_a_branch_sees_every_run_of_its_fork_point_whatever_the_clocks_say(history):
+    history.ingest(story("PPPPPF"), graph(6))
+    assert history.gate(current=story("F", branch="topic", commit_sha=sha(6))).exit_code == 0
+
+
 def test_a_run_is_never_judged_against_itself_or_another_try_of_its_commit(history):
     history.ingest(story("PPPPP", classname="shop.Cart"), graph(6))
     report = junit("r.xml", {"test_a": "F"})

@@ -34,29 +34,37 @@ def find_base(
         walked = checkout.ancestry([at], commit_frontier(session.database)[0])
         commits = walked if commits is None else pl.concat([commits, walked])
 
-    # Where nothing tells its time, it comes after every stored run. So it does among the runs of its fork point.
-    tested = at != run.commit_sha and session.database.value(
-        "SELECT count(*) FROM run_facts WHERE commit_sha = $at", {"at": at}
-    )
-    stored = session.database.value("SELECT count(*) FROM run_facts WHERE run_id = $id", {"id": run.run_id})
-    clock = (run.started_at or run.seen_at) if stored else None if run.seen_at else run.started_at
-    time = round(clock.timestamp() * 1e6) if clock and not tested else _END_OF_TIME
-    judged = {"run_key": -1, "run_id": "~", "run": run.run, "suite": run.suite, "commit_sha": at, "on_default": False}
+    base_names = (None, branch, run.default_branch, "main", "master")
+    of_the_base = at == run.commit_sha and not run.pull_request and run.branch in base_names
     session.restart()
-    session.place_runs(
-        pl.DataFrame([judged | {"time": time, "clocked": not (stored and run.seen_at and not tested)}]), commits
-    )
+    session.place_runs(_stand_in(session, run, at, of_the_base), commits)
 
     runs = session.ask("base_runs", suite=run.suite, base=branch, judged=run.run_id)
     if variant not in runs["variant"] and not at and run.branch:
         runs = session.ask("base_runs", base=run.branch)
     # A commit of the base itself is judged by the commits before it, or a second try would excuse its failure.
-    if at and at == run.commit_sha and run.branch in (None, branch, *runs["branch"].unique()):
+    if at and of_the_base:
         earlier = runs.filter(pl.col("commit_sha").ne_missing(at))
         runs = earlier if variant in earlier["variant"] else runs
     if variant not in runs["variant"]:
         raise _no_history(session, run, variant, branch, fork)
     return Base(branch, fork, runs.filter(variant=variant), runs.filter(pl.col("variant") != variant))
+
+
+def _stand_in(session: Session, run: Run, at: str | None, of_the_base: bool) -> pl.DataFrame:
+    """The judged run as a row of runs_to_order, so that the history is whatever is ordered before it.
+
+    It comes after all the runs of its fork point, whenever they ran, and after every run if it has no time.
+    """
+    stored, tested = session.database.rows(
+        "SELECT bool_or(run_id = $id), bool_or(run_id <> $id AND commit_sha = $at) FROM run_facts",
+        {"id": run.run_id, "at": at},
+    )[0]
+    clock = (run.started_at or run.seen_at) if stored or not run.seen_at else None
+    clock = None if tested and not of_the_base else clock
+    row = {"run_key": -1, "run_id": "~", "run": run.run, "suite": run.suite, "commit_sha": at, "on_default": False}
+    time = round(clock.timestamp() * 1e6) if clock else _END_OF_TIME
+    return pl.DataFrame([row | {"time": time, "clocked": not (clock and run.seen_at)}])
 
 
 def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> tuple[str | None, str | None]:

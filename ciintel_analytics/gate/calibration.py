@@ -59,7 +59,8 @@ def share_out(tests: pl.DataFrame, runs: int, rate: float) -> Budget:
     rare_blocks = steady_blocks and rare_rate <= left / 2
     left -= rare_rate if rare_blocks else 0
     attempts = left / (2 if steady_blocks else 5) if (tests["attempts"] > 1).any() else 0.0
-    return Budget(steady_blocks, steady_rate, rare_blocks, attempts, left - attempts)
+    # Where steady tests block, their rate is only estimated, so most of what is left stays in reserve.
+    return Budget(steady_blocks, steady_rate, rare_blocks, attempts, (left - attempts) / (5 if steady_blocks else 1))
 
 
 def labelled(tests: pl.DataFrame, budget: Budget) -> pl.DataFrame:
