@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from stories import story
+from stories import story, write
 
 from ciintel_analytics import CiintelError
 from ciintel_analytics.cli.main import COMMANDS
@@ -95,6 +95,14 @@ def test_only_the_table_is_cut_short_and_it_says_so(in_demo, cli):
 def test_what_matches_nothing_says_what_exists(in_demo, cli, arguments, exists):
     ran = cli(*arguments)
     assert (ran.code, ran.out, exists in ran.err) == (3, "", True)
+
+
+@pytest.mark.parametrize("text", ["<testsuites/>", '{"schema_version": 1, "commit_sha": "a", "parent_shas": []}'])
+def test_a_store_with_no_results_answers_every_listing(history, cli, text):
+    history.ingest(write("input", text))
+    for name in ("runs", "trend", "golden", "flaky", "regressions", "incidents", "slowdowns", "failures", "report"):
+        assert cli(name).code == 0
+    assert cli("gate", "--current", "input").code == 3
 
 
 def test_a_query_creates_no_store_and_the_environment_can_name_one(cli, monkeypatch):

@@ -146,6 +146,12 @@ def test_a_stored_file_is_left_out_of_its_own_history(history):
     assert (report.exit_code, report.history[0]["runs"]) == (1, 3)
 
 
+def test_a_report_with_no_time_is_not_placed_at_an_old_run_with_the_same_bytes(history):
+    for number, letter in enumerate("PFPPFPPPPP", 1):
+        history.ingest(junit("r.xml", {"a": letter}), run=f"r{number}", commit=sha(number))
+    assert history.gate(current=junit("r.xml", {"a": "F"})).history[0]["last_run"] == "r10"
+
+
 def test_no_usable_history_is_exit_3_with_a_remedy(history, cli):
     junit("r.xml", {"a": "P"})
     assert "ingest" in cli("gate", "--current", "r.xml").err

@@ -170,6 +170,13 @@ def test_bktecs_archive_gives_commits_and_renames(history):
     assert files.rows() == [("café.png", None, None, None), ("src/new/a.py", "src/old/a.py", 1, 2)]
 
 
+def test_a_commit_known_only_by_its_parents_is_completed_later(history, repo):
+    first, second = repo.commit({"a": "1"}), repo.commit({"a": "2"}, message="second")
+    history.ingest(shard("up", {"a": "P"}, commit_sha=second, parent_shas=first), repo=Path.cwd().parent)
+    history.backfill()
+    assert history.sql("SELECT message FROM commits WHERE commit_sha = ?", [second]).rows() == [("second",)]
+
+
 def test_backfill_is_incremental_and_takes_the_commits_that_runs_name(history, repo):
     repo.commit({"a": "1\n"}, date="2026-01-01T00:00:00Z")
     repo.commit({"a": None, "b": "1\n"}, date="2026-02-01T00:00:00Z")

@@ -39,7 +39,7 @@ def find_base(
     session.restart()
     session.place_runs(_stand_in(session, run, at, of_the_base), commits)
 
-    runs = session.ask("base_runs", suite=run.suite, base=branch, judged=run.run_id)
+    runs = session.ask("base_runs", suite=run.suite, base=branch, judged=run.twin_id or run.run_id)
     if variant not in runs["variant"] and not at and run.branch:
         runs = session.ask("base_runs", base=run.branch)
     # A commit of the base itself is judged by the commits before it, or a second try would excuse its failure.
@@ -60,7 +60,7 @@ def _stand_in(session: Session, run: Run, at: str | None, of_the_base: bool) -> 
         "SELECT bool_or(run_id = $id), bool_or(run_id <> $id AND commit_sha = $at) FROM run_facts",
         {"id": run.run_id, "at": at},
     )[0]
-    clock = (run.started_at or run.seen_at) if stored or not run.seen_at else None
+    clock = (run.started_at or run.seen_at) if (stored and not run.twin_id) or not run.seen_at else None
     clock = None if tested and not of_the_base else clock
     row = {"run_key": -1, "run_id": "~", "run": run.run, "suite": run.suite, "commit_sha": at, "on_default": False}
     time = round(clock.timestamp() * 1e6) if clock else _END_OF_TIME
@@ -112,7 +112,7 @@ def _short(ref: str | None) -> str | None:
 
 def _no_history(session: Session, run: Run, variant: str, branch: str | None, fork: str | None) -> CiintelError:
     others = session.database.frame(
-        "SELECT suite, variant, branch FROM run_facts WHERE run_id <> $id", {"id": run.run_id}
+        "SELECT suite, variant, branch FROM run_facts WHERE run_id <> $id", {"id": run.twin_id or run.run_id}
     )
     own = others.filter(suite=run.suite)
     if others.is_empty():

@@ -13,7 +13,8 @@ _FEWEST_NOISY = 5
 _TELLING_RUNS = 8
 _STEADY_CHANCE = 0.005
 _RARE_RATE = 0.01
-_RARE_ELSEWHERE = 0.03
+_RARE_ELSEWHERE = 0.05
+_LUCK = 0.005
 _FEWEST_EXCESS = 2.5
 
 _KNOWN = pl.col("past_runs").fill_null(0) > 0
@@ -40,7 +41,7 @@ def with_flakes_elsewhere(tests: pl.DataFrame, flakes: pl.DataFrame) -> pl.DataF
         "flakes_elsewhere"
     )
     rare = pl.col("flakes_elsewhere") <= _RARE_ELSEWHERE * pl.col("runs_elsewhere")
-    return tests.with_columns(joined.select(pl.when(rare & (all_there >= 0.05)).then("elsewhere")))
+    return tests.with_columns(joined.select(pl.when(rare & (all_there >= _LUCK)).then("elsewhere")))
 
 
 def share_out(tests: pl.DataFrame, runs: int, rate: float) -> Budget:

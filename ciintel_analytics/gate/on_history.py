@@ -32,7 +32,7 @@ def judge(
         tests, summary = _against(session, found, run, current.results.filter(suite=run.suite, variant=run.variant))
         tests = verdict.marked(tests, rules, len(current.runs) > 1)
         budget = calibration.share_out(tests, summary["runs"], rate)
-        if budget.steady_blocks and budget.steady_rate > rate / 2 and len(found.other_variants):
+        if budget.steady_blocks and budget.steady_rate > rate / 4 and len(found.other_variants):
             session.restart()
             session.provide("wanted_runs", found.other_variants)
             tests = calibration.with_flakes_elsewhere(tests, session.ask("flakes_elsewhere"))

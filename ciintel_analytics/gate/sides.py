@@ -81,20 +81,12 @@ def read_files(given: Input, flags: Flags, checkout: Checkout | None) -> Load:
 
 def side_of(given: Input, load: Load, scratch: Scratch) -> Side:
     with scratch.holding(load) as session:
-        side = _side(session, _label(given), load.runs)
-    side.empty_shards, side.commits = load.empty_shards, pl.concat(load.commits)
-    return side
+        errors = standing_errors(session) if load.has_errors else []
+        return Side(_label(given), load.runs, session.ask("side"), errors, load.empty_shards, pl.concat(load.commits))
 
 
 def _label(given: Input) -> str:
     return "a frame" if isinstance(given, pl.DataFrame | pl.LazyFrame) else str(given)
-
-
-def _side(session: Session, label: str, runs: list[Run]) -> Side:
-    errors = []
-    if any(part.errors for run in runs for part in run.parts) or not any(run.parts for run in runs):
-        errors = standing_errors(session)
-    return Side(label, runs, session.ask("side"), errors)
 
 
 def standing_errors(session: Session) -> list[tuple[str, str, str, str]]:
@@ -114,7 +106,7 @@ def stored_side(session: Session, reference: str, flags: Flags, checkout: Checko
     pairs = "SELECT run_key, key, value FROM metadata_facts SEMI JOIN wanted_runs USING (run_key)"
     for run_key, key, value in session.database.rows(pairs):
         runs[run_key].metadata.add((key, value))
-    return _side(session, reference, list(runs.values()))
+    return Side(reference, list(runs.values()), session.ask("side"), standing_errors(session))
 
 
 def _resolve(runs: pl.DataFrame, reference: str, checkout: Checkout) -> pl.DataFrame:

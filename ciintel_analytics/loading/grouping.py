@@ -82,7 +82,7 @@ def _run(members: list[tuple[Piece, dict[str, Any]]], each: bool) -> Run:
     parts = {(piece.part.attempt, piece.part.digest): piece.part for piece, _ in reversed(members)}
     label = content_id(*sorted({digest for _, digest in parts}), *filter(None, [first.run_file.get("started_at")]))[:12]
     if each:
-        label = f"{Path(first.unit).resolve().name}@{label[:8]}"
+        label = f"{Path(first.unit).resolve().name.encode(errors='replace').decode()}@{label[:8]}"
     run = Run(
         facts["suite"],
         facts["variant"],

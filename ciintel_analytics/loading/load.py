@@ -58,6 +58,8 @@ class Run:
     """False where `run` is made from the content."""
     time_is_stated: bool = False
     """True where a run.json gives the time, which then tells runs with the same content apart."""
+    twin_id: str | None = None
+    """A stored run with the same bytes. With no commit or time in them, that may be this run or an older one."""
     control: bool = False
     metadata: set[tuple[str, str]] = field(default_factory=set)
     parts: list[Part] = field(default_factory=list)
@@ -98,3 +100,7 @@ class Load:
     notes: list[str] = field(default_factory=list)
     merging: bool = False
     """It comes from an export, whose runs other stores have accepted already."""
+
+    @property
+    def has_errors(self) -> bool:
+        return any(part.errors for run in self.runs for part in run.parts)

@@ -105,7 +105,7 @@ class Scratch(Database):
         self.run("BEGIN")
         try:
             Writer(self, load, summaries=False).write()
-            if any(part.errors for run in load.runs for part in run.parts):
+            if load.has_errors:
                 access.create_views(self)
             self.run("CREATE TEMP VIEW wanted_runs AS FROM run_facts")
             yield Session(self, {"wanted_runs"})

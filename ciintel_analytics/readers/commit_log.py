@@ -59,7 +59,7 @@ def read(source: Source) -> list[Commit]:
 
 def described_by(run_file: Mapping[str, str]) -> list[Commit]:
     """The tested commit. Its diff there spans the whole branch, so that is left out."""
-    if "commit_sha" not in run_file or not run_file.keys() & {"parent_shas", "committer_date"}:
+    if not run_file.keys() >= {"commit_sha", "parent_shas"}:
         return []
     return [msgspec.convert({key: run_file[key] for key in COMMITS if key in run_file}, Commit)]
 

@@ -10,10 +10,15 @@ from ciintel_analytics.store.database import Database
 
 def write_commits(database: Database, load: Load) -> tuple[int, int]:
     """Return how many commits, and how many changed files, were new."""
-    commits = pl.concat(load.commits).unique("commit_sha", keep="last", maintain_order=True)
+    commits = pl.concat(load.commits).sort("committer_date", nulls_last=True, maintain_order=True)
+    commits = commits.unique("commit_sha", keep="first", maintain_order=True)
     added = added_files = 0
     if len(commits):
         database.put("described", commits)
+        database.run(
+            """DELETE FROM commits WHERE committer_date IS NULL
+               AND commit_sha IN (SELECT commit_sha FROM described WHERE committer_date IS NOT NULL)"""
+        )
         added = database.value("INSERT INTO commits FROM described ANTI JOIN commits USING (commit_sha)")
     for files in filter(len, load.commit_files):
         # Paths without line counts, as from a blobless clone, give way to paths with them.

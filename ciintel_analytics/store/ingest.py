@@ -121,7 +121,7 @@ def backfill(path: Path, checkout: Checkout, since: datetime | None, progress: P
     walked = stored.union(load.commits[-1]["commit_sha"].to_list())
     if older := [sha for sha in named if sha not in walked]:
         load.commits.append(checkout.ancestry(older, walked).filter(pl.col("commit_sha").is_in(older)))
-    shas = [*pl.concat(load.commits)["commit_sha"].to_list(), *lacking]
+    shas = list(dict.fromkeys([*pl.concat(load.commits)["commit_sha"].to_list(), *lacking]))
     load.commit_files.append(checkout.changed_files(shas, progress))
     with access.writing(path) as database:
         new_commits, new_files = commits.write_commits(database, load)

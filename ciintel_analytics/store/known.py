@@ -2,44 +2,66 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
 from ciintel_analytics.loading.load import Part, Run
 from ciintel_analytics.store.database import Database
 
+_CONTENT_NAME = r"^[0-9a-f]{12}$|@[0-9a-f]{8}$"
+_DESCRIBED = "SELECT commit_sha FROM commits WHERE committer_date IS NOT NULL"
+
+
+class _Stored(NamedTuple):
+    run_id: str
+    commit_sha: str | None
+    run: str
+    started_at_us: int | None
+    digests: list[str]
+
 
 def adopt_stored_names(database: Database, runs: Sequence[Run], any_name: bool = False) -> None:
     """A run named by its content is a stored run where one of the two holds all the other's files.
 
-    That covers a folder that has grown, one shard loaded again, and a checkout whose HEAD has moved on.
+    That covers a folder that has grown, one shard loaded again, and a checkout whose HEAD has moved on. With
+    `any_name`, stored runs that were given a name count too.
     """
     unnamed = [run for run in runs if not run.named]
     if not unnamed:
         return
     database.put("digests", pl.DataFrame({"digest": [part.digest for run in unnamed for part in run.parts]}))
-    stored = database.rows(
-        """SELECT suite, variant, commit_sha, run, epoch_us(started_at), list(DISTINCT digest)
+    rows = database.rows(
+        """SELECT suite, variant, run_id, commit_sha, run, epoch_us(started_at) AS time, list(DISTINCT digest)
            FROM run_facts JOIN parts USING (run_key)
            WHERE run_key IN (SELECT run_key FROM parts SEMI JOIN digests USING (digest))
-               AND ($any_name OR regexp_matches(run, '^[0-9a-f]{12}$|@[0-9a-f]{8}$'))
-           GROUP BY ALL ORDER BY 5 DESC, run""",
-        {"any_name": any_name},
+               AND ($any_name OR regexp_matches(run, $content_name))
+           GROUP BY ALL ORDER BY time DESC, max(run_key) DESC""",
+        {"any_name": any_name, "content_name": _CONTENT_NAME},
     )
+    stored_ids = {row[2] for row in rows}
     holders = defaultdict(list)
-    for suite, variant, commit_sha, label, started_at, digests in stored:
-        for digest in digests:
-            holders[suite, variant, digest].append((commit_sha, label, started_at, digests))
-    for run in unnamed:
+    for suite, variant, *row in rows:
+        for digest in row[-1]:
+            holders[suite, variant, digest].append(_Stored(*row))
+    for run in (run for run in unnamed if any_name or run.run_id not in stored_ids):
         own = {part.digest for part in run.parts}
-        holding = {id(held[3]): held for digest in sorted(own) for held in holders[run.suite, run.variant, digest]}
-        for commit_sha, label, started_at, digests in holding.values():
-            same_commit = commit_sha == run.commit_sha or run.commit_sha is None
-            other_unit = "@" in label and "@" in run.run and label.rpartition("@")[0] != run.run.rpartition("@")[0]
-            other_time = run.time_is_stated and run.started_at and round(run.started_at.timestamp() * 1e6) != started_at
-            if same_commit and not other_unit and not other_time and (own.issuperset(digests) or own <= set(digests)):
-                run.commit_sha, run.run = commit_sha, label
-                break
+        holding = {held.run_id: held for digest in sorted(own) for held in holders[run.suite, run.variant, digest]}
+        if same := next((held for held in holding.values() if _is_same(run, own, held)), None):
+            if any_name and run.seen_at and run.commit_sha is None:
+                run.twin_id = same.run_id
+            else:
+                run.commit_sha, run.run = same.commit_sha, same.run
+
+
+def _is_same(run: Run, digests: set[str], stored: _Stored) -> bool:
+    if run.commit_sha not in (None, stored.commit_sha):
+        return False
+    if "@" in stored.run and "@" in run.run and stored.run.rpartition("@")[0] != run.run.rpartition("@")[0]:
+        return False  # --each made them from different paths
+    if run.time_is_stated and run.started_at and round(run.started_at.timestamp() * 1e6) != stored.started_at_us:
+        return False
+    return digests.issuperset(stored.digests) or digests.issubset(stored.digests)
 
 
 def new_parts(database: Database, runs: Sequence[Run]) -> dict[Run, list[Part]]:
@@ -67,12 +89,12 @@ def new_parts(database: Database, runs: Sequence[Run]) -> dict[Run, list[Part]]:
 
 def commit_frontier(database: Database) -> tuple[set[str], set[str]]:
     """The commits that are stored, and those that stored commits and runs name but that are not."""
-    known = set(database.frame("SELECT commit_sha FROM commits")["commit_sha"].to_list())
+    known = set(database.frame(_DESCRIBED)["commit_sha"].to_list())
     missing = database.rows(
-        """SELECT sha FROM (
+        f"""SELECT sha FROM (
                SELECT unnest(parent_shas) AS sha FROM commits
                UNION SELECT unnest([commit_sha, head_sha, fork_point]) FROM run_facts
-           ) ANTI JOIN commits ON sha = commit_sha
-           WHERE regexp_full_match(sha, '[0-9a-f]{40}')"""
+           ) ANTI JOIN ({_DESCRIBED}) ON sha = commit_sha
+           WHERE regexp_full_match(sha, '[0-9a-f]{{40}}')"""
     )
     return known, {sha for (sha,) in missing}

@@ -34,7 +34,7 @@ def judge_evals(path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs=2, default=(3000, 3030), metavar=("FIRST", "AFTER_LAST"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(4000, 4040), metavar=("FIRST", "AFTER_LAST"))
     parser.add_argument("--gates", type=int, default=25, help="clean and broken runs to judge for each seed")
     parser.add_argument("--commits", type=int, default=240)
     parser.add_argument("--retries", type=int, default=0)
