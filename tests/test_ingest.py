@@ -94,6 +94,17 @@ def test_run_folders_in_a_zip_with_flags_that_win_and_own_keys(history):
     assert history.sql("SELECT key, value FROM run_metadata").rows() == [("team", "pay")]
 
 
+def test_many_files_read_in_parallel_load_as_they_do_alone(history):
+    for number in range(900):
+        junit(f"out/{number}.xml", {f"t{number}": "PF~S"[number % 4]}, timestamp="2026-01-01T00:00:00+01:00")
+    write("out/notes.txt", "hello")
+    assert (history.ingest("out").passed_over, history.ingest("out/1*.xml").results) == (1, 0)
+    assert history.runs().select("passed", "failed", "skipped", "flaky").rows() == [(450, 225, 225, 225)]
+    write("out/500.xml", "<testsuite>")
+    with pytest.raises(CiintelError, match=r"500\.xml.*truncated"):
+        history.ingest("out")
+
+
 def test_each_waza_file_is_a_run(history):
     assert history.ingest(waza("1.json", {"a": "F"}), waza("2.json", {"a": "P"})).new_runs == 2
 

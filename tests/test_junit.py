@@ -110,6 +110,11 @@ def test_encodings(history, declared, encoding):
     assert outcomes(history) == {"größe": "passed"}
 
 
+def test_colour_references_load_wherever_the_file_is_cut_into_chunks(history):
+    output = "<system-out>" + "&#x1B;[0m&amp;é" * 50_000 + "</system-out>"
+    assert load(history, case("a", output)) == {"a": "passed"}
+
+
 def test_a_zoneless_timestamp_is_utc(history):
     history.ingest(junit("r.xml", {"a": "P"}, timestamp="2026-03-04T10:00:00"))
     assert history.runs()["started_at"][0].isoformat() == "2026-03-04T10:00:00+00:00"

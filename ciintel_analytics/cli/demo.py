@@ -13,7 +13,7 @@ _NEXT = ("regressions --all", "test refund_partial", "failures", "reliability", 
 
 
 def demo(folder: Annotated[str, Argument(help="Where the demo keeps its store and report.")] = "ciintel-demo") -> None:
-    """Everything at once, on a synthetic history in a store of its own."""
+    """Everything at once, on a synthetic history."""
     from ciintel_analytics.cli.output import say, show
     from ciintel_analytics.render.gate import human
     from ciintel_analytics.render.tables import paint, width

@@ -27,7 +27,10 @@ def metadata(
     run: Annotated[str | None, Option(help="The run's name. Else the CI build.")] = None,
     verbose: _Verbose = False,
 ) -> None:
-    """What commit, diff and build is this? Prints one JSON object, which can be saved as run.json."""
+    """What commit, diff and build is this?
+
+    Prints one JSON object, which can be saved as run.json.
+    """
     from ciintel_analytics.provenance.metadata import metadata as collect
 
     if verbose:
@@ -60,7 +63,10 @@ def select(
     db: Annotated[str | None, Option(metavar="PATH", help="The store for --record. Else CIINTEL_DB.")] = None,
     verbose: _Verbose = False,
 ) -> None:
-    """Which tests did this change edit? With no output flag, prints the summary."""
+    """Which tests did this change edit?
+
+    With no output flag, prints the summary.
+    """
     from ciintel_analytics.render.selection import publish
     from ciintel_analytics.selection import plan
 

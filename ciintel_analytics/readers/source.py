@@ -54,7 +54,7 @@ class Source:
         """A fingerprint of the content. Taking it enforces the limit on files whose size is unknown until unpacked."""
         digest, size = hashlib.sha256(), 0
         with self.open() as stream:
-            while max(size, self.size) <= limit and (chunk := stream.read(1 << 20)):
+            while max(size, self.size) <= limit and (chunk := stream.read(1 << 16)):
                 digest.update(chunk)
                 size += len(chunk)
         if max(size, self.size) > limit:

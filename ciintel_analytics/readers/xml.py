@@ -9,7 +9,8 @@ from ciintel_analytics import limits
 from ciintel_analytics.readers.report import RAW_MESSAGE_CHARS
 from ciintel_analytics.readers.source import Source
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 15  # small enough to stay in the cache through the passes that clean it
+_REFERENCE_CHARS = 16
 _ROOT = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE(?:[^\[>]|\[.*?\])*+>)*+<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)
 _DECLARED = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["']((?!utf)[\w.-]+)""", re.IGNORECASE)
 # Test output is full of characters that XML forbids. ESC becomes a private character so that colour codes are
@@ -60,12 +61,16 @@ class Stream:
             chunk = stream.read(_CHUNK).lstrip()
             try:
                 while chunk:
-                    data = _legal((chunk + stream.readline(_CHUNK) if "&" in chunk[-12:] else chunk).encode())
+                    cut = chunk.rfind("&", -_REFERENCE_CHARS)  # a reference must reach _legal whole
+                    held = chunk[cut:] if cut > 0 else ""
+                    data = _legal(chunk[: len(chunk) - len(held)].encode())
                     self._parser.Parse(data, False)
                     fed += len(data)
-                    if fed - self._parser.CurrentByteIndex > limits.TOKEN_BYTES:
+                    unfinished = fed - self._parser.CurrentByteIndex
+                    if unfinished > limits.TOKEN_BYTES:
                         raise ValueError(f"one tag is longer than the limit of {limits.TOKEN_BYTES >> 20} MiB")
-                    chunk = stream.read(_CHUNK)
+                    # expat rereads an unfinished tag each time, so the chunks grow with it.
+                    chunk = held + stream.read(max(_CHUNK, unfinished // 4))
             except expat.ExpatError as error:
                 raise ValueError(f"the XML is not well-formed: {error}") from None
             try:
