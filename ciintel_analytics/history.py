@@ -17,9 +17,10 @@ from ciintel_analytics.loading.checkout import Checkout
 from ciintel_analytics.loading.grouping import Flags
 from ciintel_analytics.loading.intake import Input
 from ciintel_analytics.loading.load import SELECTIONS, Load
+from ciintel_analytics.phrases import listed
 from ciintel_analytics.progress import Progress, silent
 from ciintel_analytics.queries import catalog
-from ciintel_analytics.queries.filters import EVERY_BRANCH, When, listed, start_of
+from ciintel_analytics.queries.filters import EVERY_BRANCH, When, start_of
 from ciintel_analytics.questions import Questions, as_list
 from ciintel_analytics.store import access, ingest
 from ciintel_analytics.store.ingest import LoadSummary

@@ -73,6 +73,15 @@ def test_eight_writers_beside_an_open_history_each_land_once(history):
     assert sorted(history.runs()["run"]) == list("01234567")
 
 
+def test_an_error_kept_by_a_notebook_holds_no_lock(history):
+    history.ingest(story("P"))
+    with pytest.raises(ci.CiintelError) as kept:
+        history.sql("SELECT error('stop') FROM results")
+    environment = os.environ | {"CIINTEL_LOCK_TIMEOUT": "2"}
+    assert subprocess.run([*COMMAND, "ingest", junit("r.xml", {"a": "P"})], env=environment).returncode == 0
+    assert (len(history.runs()), "stop" in str(kept.value)) == (2, True)
+
+
 def test_threads_share_a_history(history):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: (history.ingest(story("P", first=n)), history.runs()), range(8)))

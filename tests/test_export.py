@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import polars as pl
@@ -49,6 +50,13 @@ def test_an_interrupted_export_is_not_read_as_whole(history, cli):
     assert len(ci.open("out").runs()) == 2
     next(Path("out/results").rglob("*.parquet")).unlink()
     assert "incomplete" in cli("runs", "--db", "out").err
+
+
+def test_a_packed_export_is_not_misread_as_plain_tables(history, cli):
+    history.ingest(story("P"))
+    history.export("out")
+    ran = cli("ingest", shutil.make_archive("packed", "zip", "out"), "--db", "new.duckdb")
+    assert (ran.code, "unpacked first" in ran.err) == (3, True)
 
 
 def test_a_newer_export_is_refused_by_name(history, cli):

@@ -76,6 +76,11 @@ def test_go_failures_outside_tests(history):
     assert errors(history)["example.test/cart"] == "panic: init"
 
 
+def test_json_that_a_go_test_logs_is_no_event(history):
+    history.ingest(lines("r.jsonl", [*go("run TestA"), {"Time": "now", "Level": "info"}, *go("pass TestA", "pass")]))
+    assert outcomes(history) == {"TestA": "passed"}
+
+
 def test_a_go_stream_cut_inside_a_line_is_refused(history):
     whole = lines("r.jsonl", go("run TestA", "pass TestA")).read_text()
     with pytest.raises(CiintelError, match=r"r\.jsonl.*line 2"):

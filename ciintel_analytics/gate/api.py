@@ -11,7 +11,7 @@ from ciintel_analytics.gate.verdict import GateReport, Rules
 from ciintel_analytics.loading.checkout import Checkout
 from ciintel_analytics.loading.grouping import Flags
 from ciintel_analytics.loading.intake import Input
-from ciintel_analytics.queries.filters import listed
+from ciintel_analytics.phrases import listed
 from ciintel_analytics.queries.session import Scratch, Session
 from ciintel_analytics.store.known import adopt_stored_names
 

@@ -8,8 +8,8 @@ import polars as pl
 from ciintel_analytics.errors import CiintelError
 from ciintel_analytics.loading.checkout import Checkout
 from ciintel_analytics.loading.load import Run
+from ciintel_analytics.phrases import listed
 from ciintel_analytics.provenance import ci
-from ciintel_analytics.queries.filters import listed
 from ciintel_analytics.queries.session import Session
 from ciintel_analytics.store.known import commit_frontier
 

@@ -11,7 +11,7 @@ from ciintel_analytics import settings
 from ciintel_analytics.errors import CiintelError, log
 from ciintel_analytics.gate import skip_lists
 from ciintel_analytics.gate.verdict import covered_by
-from ciintel_analytics.queries.filters import listed
+from ciintel_analytics.phrases import listed
 from ciintel_analytics.queries.patterns import LABEL, matching
 from ciintel_analytics.readers.moments import moment
 from ciintel_analytics.settings import Muted

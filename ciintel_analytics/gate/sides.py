@@ -16,7 +16,8 @@ from ciintel_analytics.loading.grouping import Flags
 from ciintel_analytics.loading.identity import Test
 from ciintel_analytics.loading.intake import Input
 from ciintel_analytics.loading.load import DESCRIPTION, Load, Part, Run
-from ciintel_analytics.queries.filters import EVERY_BRANCH, listed
+from ciintel_analytics.phrases import listed
+from ciintel_analytics.queries.filters import EVERY_BRANCH
 from ciintel_analytics.queries.session import Scratch, Session
 from ciintel_analytics.readers.table_cells import STATUS
 from ciintel_analytics.store.access import NoStoreError

@@ -7,7 +7,7 @@ import polars as pl
 
 from ciintel_analytics.errors import CiintelError, log
 from ciintel_analytics.gate.verdict import covered_by
-from ciintel_analytics.queries.filters import listed
+from ciintel_analytics.phrases import listed
 from ciintel_analytics.queries.patterns import matching
 from ciintel_analytics.readers.pytest_log import split_node_id
 from ciintel_analytics.settings import Muted

@@ -6,7 +6,7 @@ from ciintel_analytics.errors import CiintelError
 from ciintel_analytics.gate import verdict
 from ciintel_analytics.gate.sides import LEG, Side
 from ciintel_analytics.gate.verdict import BROKEN, NEW, QUARANTINED, WAS_RED, GateReport, Rules
-from ciintel_analytics.queries.filters import listed
+from ciintel_analytics.phrases import listed
 from ciintel_analytics.queries.session import Session
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from ciintel_analytics.queries.filters import listed
+from ciintel_analytics.phrases import count, listed
 from ciintel_analytics.queries.patterns import LABEL, matching
 from ciintel_analytics.settings import Action, Muted, Policy
 
@@ -209,10 +209,6 @@ def new_errors(
     """An error is known by where it is, or failing that by what it says."""
     known = {scope or message for _, _, scope, message in baseline}
     return [(scope, message) for _, _, scope, message in current if (scope or message) not in known]
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _act(report: GateReport, action: Action, what: str, ids: Sequence[str], kind: str = "", noun: str = "test") -> None:

@@ -15,6 +15,7 @@ from typing import IO, cast
 
 from ciintel_analytics import limits
 from ciintel_analytics.loading.discovery import Found, natural
+from ciintel_analytics.readers import export
 from ciintel_analytics.readers.formats import reading
 from ciintel_analytics.readers.run_file import RUN_FILE
 from ciintel_analytics.readers.source import Source
@@ -58,6 +59,8 @@ def _unpacked(found: Found, split: bool, allowance: _Allowance, depth: int) -> I
                 raise ValueError(f"archives nest deeper than the limit of {limits.ARCHIVE_DEPTH}")
             stream = stack.enter_context(_seekable(source, allowance))
             members = dict((_tar_members if is_tar else _zip_members)(source, stream, allowance))
+            if any(posixpath.basename(path) == export.MARKER for path in members):
+                raise ValueError("it holds an export, which must be unpacked first")
         paths = [path for path in members if not posixpath.basename(path).startswith("._")]
         top = posixpath.commonpath([posixpath.dirname(path) for path in paths]) if paths else ""
         for path in sorted(paths, key=natural):

@@ -16,6 +16,7 @@ from ciintel_analytics.provenance.changes import FileRow, read_numstat, read_raw
 from ciintel_analytics.provenance.command import FULL_CLONE, FULL_HISTORY, PLAIN_DIFF, git
 from ciintel_analytics.provenance.commit import Commit, read_commit
 from ciintel_analytics.provenance.repository import is_shallow, resolve
+from ciintel_analytics.readers.commit_log import FILES
 
 _COMMITS = pl.Schema(
     {
@@ -28,15 +29,6 @@ _COMMITS = pl.Schema(
         "committer_email": pl.String(),
         "committer_date": pl.Int64(),
         "message": pl.String(),
-    }
-)
-_FILES = pl.Schema(
-    {
-        "commit_sha": pl.String(),
-        "path": pl.String(),
-        "old_path": pl.String(),
-        "added": pl.Int32(),
-        "deleted": pl.Int32(),
     }
 )
 _BATCH = 500  # commits per git process: enough to pay for its start, few enough to share out and show progress
@@ -103,7 +95,7 @@ def changed_files(repo: pygit2.Repository, shas: Sequence[str], progress: Progre
     except CiintelError:  # git gives up at the first missing object, so set those commits aside
         rows |= _uncounted(repo, unread())
         count()
-    return pl.DataFrame([row for sha in requests for row in rows.get(sha, ())], schema=_FILES, orient="row")
+    return pl.DataFrame([row for sha in requests for row in rows.get(sha, ())], schema=FILES, orient="row")
 
 
 def _diff_tree(repo: pygit2.Repository, options: Sequence[str], lines: Iterable[str]) -> bytes:

@@ -1,13 +1,13 @@
 """Check the filters that every listing takes, and say what exists when one matches nothing."""
 
 import re
-from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from difflib import get_close_matches
 
 import polars as pl
 
 from ciintel_analytics.errors import CiintelError, log
+from ciintel_analytics.phrases import listed
 from ciintel_analytics.queries.session import Session
 from ciintel_analytics.readers.moments import moment
 
@@ -17,11 +17,6 @@ When = str | date | datetime | timedelta
 EVERY_BRANCH = "*"
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 _MOST_TESTS = 500
-
-
-def listed(values: Iterable[object], most: int = 12) -> str:
-    names = sorted({str(value) if value else '""' for value in values})
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "") or "none"
 
 
 def start_of(since: When | None, newest: datetime | None) -> datetime | None:

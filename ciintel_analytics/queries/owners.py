@@ -9,7 +9,7 @@ import polars as pl
 
 from ciintel_analytics.errors import CiintelError
 from ciintel_analytics.loading.checkout import Checkout
-from ciintel_analytics.queries.filters import listed
+from ciintel_analytics.phrases import listed
 
 _PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 

@@ -121,14 +121,13 @@ class _Log:
 
 def read(source: Source) -> list[Report]:
     log = _Log()
-    decode = msgspec.json.Decoder(_Event).decode
+    decode = msgspec.json.Decoder(_Event, strict=False).decode
     for number, line in source.lines():
         try:
             event = decode(line)
         except msgspec.DecodeError as error:
-            if line.lstrip().startswith(('{"Time"', '{"Action"', '{"ImportPath"')) or (
-                line[0] == "{" and line[-1] != "\n"
-            ):
+            cut_off = line[0] == "{" and not line.rstrip().endswith("}") and line[-1] != "\n"
+            if cut_off or _EVENT.match(line):  # other JSON is something that a test logged
                 raise ValueError(f"line {number}: {error}") from None
             if failed := _NOT_BUILT.match(line):
                 log.errors.setdefault(failed[1], line)

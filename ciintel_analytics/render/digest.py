@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ciintel_analytics.gate.verdict import count
+from ciintel_analytics.phrases import count
 from ciintel_analytics.queries.digest import Digest
 from ciintel_analytics.render import cells
 from ciintel_analytics.render.listings import LISTINGS, listing

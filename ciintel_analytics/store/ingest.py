@@ -9,6 +9,7 @@ import polars as pl
 from ciintel_analytics.errors import CiintelError, log
 from ciintel_analytics.loading.checkout import Checkout
 from ciintel_analytics.loading.load import Load, describe
+from ciintel_analytics.phrases import count
 from ciintel_analytics.progress import Progress
 from ciintel_analytics.store import access, commits, known
 from ciintel_analytics.store.writer import Writer
@@ -47,24 +48,20 @@ class LoadSummary:
             "selected test": self.selections,
         }
         outcome = f" ({self.failed:,} failed, {self.flaky:,} flaky)"
-        added = [_counted(n, noun) + (outcome if noun == "result" else "") for noun, n in counts.items() if n]
+        added = [count(n, noun) + (outcome if noun == "result" else "") for noun, n in counts.items() if n]
         lines = [f"Loaded {', '.join(added)} into {self.store}." if added else f"Nothing new for {self.store}."]
         for n, noun, what in (
             (self.unchanged_runs, "run", "Already stored"),
             (self.passed_over, "file", "Passed over, as not test reports"),
             (len(self.skipped), "bad input", "Left out"),
         ):
-            lines += [f"{what}: {_counted(n, noun)}."] if n else []
+            lines += [f"{what}: {count(n, noun)}."] if n else []
         return "\n".join(lines + self.notes)
 
     def _repr_html_(self) -> str:
         import html
 
         return "".join(f"<p>{html.escape(line)}</p>" for line in str(self).splitlines())
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def ingest(path: Path, load: Load, checkout: Checkout, skip_bad: bool, progress: Progress) -> LoadSummary:

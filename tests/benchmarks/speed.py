@@ -1,7 +1,7 @@
 """Time whole processes side by side with the peers, on the same files.
 
-python -m venv /tmp/peers && /tmp/peers/bin/pip install flakemap==0.3.7 junitparser test-results-parser
-python tests/benchmarks/speed.py --peers /tmp/peers [--big FOLDER] [SECTION ...]
+python -m venv peers && peers/bin/pip install flakemap==0.3.7 junitparser test-results-parser
+python tests/benchmarks/speed.py --peers "$PWD/peers" [--big FOLDER] [SECTION ...]
 """
 
 import argparse

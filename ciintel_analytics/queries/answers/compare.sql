@@ -42,5 +42,7 @@ SELECT
 FROM judged
 JOIN names USING (test_id)
 ORDER BY
-    list_position(['newly failing', 'score drop', 'removed', 'newly skipped', 'fixed', 'new', 'varies', 'same'], change),
+    list_position(
+        ['newly failing', 'score drop', 'removed', 'newly skipped', 'fixed', 'new', 'varies', 'same'], change
+    ),
     classname, name, test_id

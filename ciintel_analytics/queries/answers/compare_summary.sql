@@ -16,8 +16,9 @@ paired AS (
         avg(a.value) AS first,
         avg(z.value) AS this,
         -- The Cornish-Fisher series for the quantile of t, which is too low under three degrees of freedom.
-        coalesce([12.706, 4.303][tests - 1], 1.96 + 2.372 / (tests - 1) + 2.82 / pow(tests - 1, 2) + 3.2 / pow(tests - 1, 3))
-            * stddev_samp(z.value - a.value) / sqrt(tests) AS margin
+        coalesce(
+            [12.706, 4.303][tests - 1], 1.96 + 2.372 / (tests - 1) + 2.82 / pow(tests - 1, 2) + 3.2 / pow(tests - 1, 3)
+        ) * stddev_samp(z.value - a.value) / sqrt(tests) AS margin
     FROM measures AS a
     JOIN measures AS z USING (test_id, measure)
     WHERE a.side = 1 AND z.side > 1

@@ -7,7 +7,8 @@ WITH masked AS (
     SELECT
         headline,
         headline
-            .regexp_replace('\d{4}-\d\d-\d\d([T ][\d:.,]+(Z|[+-]\d\d:?\d\d)?)?|\b\d\d?:\d\d:\d\d([.,]\d+)?', '<time>', 'g')
+            .regexp_replace('\d{4}-\d\d-\d\d([T ][\d:.,]+(Z|[+-]\d\d:?\d\d)?)?', '<time>', 'g')
+            .regexp_replace('\b\d\d?:\d\d:\d\d([.,]\d+)?', '<time>', 'g')
             .regexp_replace('\b[a-z][a-z0-9+]*://[^\s''"<>)]+', '<url>', 'g')
             .regexp_replace('([A-Za-z]:|[\w.~-]*)([\\/][\w.@+~-]+){2,}|[\w.-]*[\\/][\w-]+\.\w+', '<path>', 'g')
             .regexp_replace('\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\b0x[0-9a-fA-F]+\b|@[0-9a-f]{5,8}\b', '<address>', 'g')

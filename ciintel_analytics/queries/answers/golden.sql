@@ -26,4 +26,5 @@ LEFT JOIN line AS since ON since.slot = red_since_slot
 LEFT JOIN golden_results AS now ON now.test_key = g.test_key AND now.slot = newest_slot
 LEFT JOIN golden_results AS red ON red.test_key = g.test_key AND red.slot = last_red_slot
 WHERE now.status IS NOT NULL OR t.gone IS false
-ORDER BY now.status IS NOT DISTINCT FROM 'passed', failure_rate DESC, newest.suite, newest.variant, classname, name, test_id
+ORDER BY
+    now.status IS NOT DISTINCT FROM 'passed', failure_rate DESC, newest.suite, newest.variant, classname, name, test_id

@@ -14,7 +14,9 @@ WITH clear AS (
 -- Two candidates can find one step, a run or two apart.
 distinct_steps AS (
     SELECT * FROM clear
-    QUALIFY row_number() OVER (PARTITION BY series, test_key, slow_slot ORDER BY round(clarity, 6) DESC, runs_before) = 1
+    QUALIFY row_number() OVER (
+        PARTITION BY series, test_key, slow_slot ORDER BY round(clarity, 6) DESC, runs_before
+    ) = 1
 ),
 steps AS (
     SELECT * FROM distinct_steps

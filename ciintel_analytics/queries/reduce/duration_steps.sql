@@ -31,8 +31,8 @@ sides AS (
         count(*) AS runs,
         median(log_ms) AS typical,
         median(CASE WHEN 3 * (end_slot - slot) <= end_slot - fast_slot THEN log_ms END) AS late,
-        (percentile_cont(0.84) WITHIN GROUP (ORDER BY log_ms) - percentile_cont(0.16) WITHIN GROUP (ORDER BY log_ms)) / 2
-            AS spread
+        (percentile_cont(0.84) WITHIN GROUP (ORDER BY log_ms)
+            - percentile_cont(0.16) WITHIN GROUP (ORDER BY log_ms)) / 2 AS spread
     FROM cut
     GROUP BY 1, 2, 3, 4, 5
 )

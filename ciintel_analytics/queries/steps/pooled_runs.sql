@@ -5,6 +5,7 @@
 SELECT run_key, series
 FROM line
 QUALIFY CASE
-    WHEN $since IS NULL THEN commit_sha IS NOT DISTINCT FROM first(commit_sha) OVER (PARTITION BY series ORDER BY slot DESC)
+    WHEN $since IS NULL
+        THEN commit_sha IS NOT DISTINCT FROM first(commit_sha) OVER (PARTITION BY series ORDER BY slot DESC)
     ELSE started_at >= $since
 END

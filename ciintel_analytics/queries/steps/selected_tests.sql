@@ -20,12 +20,14 @@ matches AS (
     FROM places AS p
     JOIN known_tests AS t ON regexp_extract(t.name, '^[^/\[]*') = p.function
     WHERE CASE
-        WHEN language <> 'go' THEN ends_with('.' || classname, '.' || module) OR ends_with('.' || module, '.' || classname)
+        WHEN language <> 'go'
+            THEN ends_with('.' || classname, '.' || module) OR ends_with('.' || module, '.' || classname)
         WHEN import_path IS NOT NULL THEN classname = import_path
         ELSE ends_with('/' || classname, ltrim(place, '.'))
     END
     QUALIFY rank() OVER (
-        PARTITION BY head_sha, place, selected ORDER BY abs(length(classname) - CASE WHEN language = 'go' THEN 0 ELSE length(module) END)
+        PARTITION BY head_sha, place, selected
+        ORDER BY abs(length(classname) - CASE WHEN language = 'go' THEN 0 ELSE length(module) END)
     ) = 1
 )
 SELECT DISTINCT head_sha, package, selected, test_id

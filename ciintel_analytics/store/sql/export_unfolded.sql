@@ -8,7 +8,9 @@ WITH scattered AS (
     FROM exported_results
     WHERE attempts = 1 AND run_id IN (SELECT run_id FROM run_keys WHERE scattered)
     UNION ALL
-    SELECT run_id, test_id, part_id, ordinal, trial, status, verdict, golden, cached, duration_ms, score, tokens, message
+    SELECT
+        run_id, test_id, part_id, ordinal, trial, status, verdict,
+        golden, cached, duration_ms, score, tokens, message
     FROM exported_attempts
     WHERE run_id IN (SELECT run_id FROM run_keys WHERE scattered)
 ),
