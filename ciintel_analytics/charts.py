@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 
 import polars as pl
 
-from ciintel_analytics.loading.intake import Input
+from ciintel_analytics.loading.intake import Input, label_of
 from ciintel_analytics.queries import filters
 from ciintel_analytics.render.plots import per_test
 from ciintel_analytics.render.plots.parts import Chart, stacked
@@ -74,8 +74,8 @@ class Charts:
 
     def compare(self, first: Input, second: Input, **where: Unpack[Filters]) -> Chart:
         """What changed between two runs, and the largest moves in score or duration."""
-        a, b = ("a frame" if isinstance(run, pl.DataFrame | pl.LazyFrame) else str(run) for run in (first, second))
-        return per_test.comparison(self._history.compare(first, second, **where), (a, b))
+        tests = self._history.compare(first, second, **where)
+        return per_test.comparison(tests, (label_of(first), label_of(second)))
 
     def _ask(self, question: str, where: Filters, name: str | None, **parameters: object) -> pl.DataFrame:
         if unknown := where.keys() - Filters.__annotations__.keys():

@@ -16,7 +16,7 @@ from ciintel_analytics.loading.assemble import assemble
 from ciintel_analytics.loading.checkout import Checkout
 from ciintel_analytics.loading.grouping import Flags
 from ciintel_analytics.loading.intake import Input
-from ciintel_analytics.loading.load import SELECTIONS, Load
+from ciintel_analytics.loading.load import Load, selection_rows
 from ciintel_analytics.phrases import listed
 from ciintel_analytics.progress import Progress, silent
 from ciintel_analytics.queries import catalog
@@ -99,9 +99,8 @@ class History(Questions):
 
     def record_selection(self, selection: "Selection") -> LoadSummary:
         """Store a selection, for the `selection` audit and so that the gate expects only those tests."""
-        change = (selection.base_sha, selection.head_sha)
-        rows = [(*change, t.language, t.package, t.name, t.import_path, selection.count) for t in selection.runnable]
-        load = Load(selections=[pl.DataFrame(rows or [(*change, *[None] * 5)], SELECTIONS, orient="row")])
+        rows = [(t.language, t.package, t.name, t.import_path, selection.count) for t in selection.runnable]
+        load = Load(selections=[selection_rows(selection.base_sha, selection.head_sha, rows)])
         return ingest.ingest(self._store(), load, Checkout(self._repo), False, silent)
 
     def gate(

@@ -11,7 +11,7 @@ from ciintel_analytics.loading.load import Run
 from ciintel_analytics.phrases import listed
 from ciintel_analytics.provenance import ci
 from ciintel_analytics.queries.session import Session
-from ciintel_analytics.store.known import commit_frontier
+from ciintel_analytics.store.known import stored_commits
 
 _END_OF_TIME = 1 << 62
 
@@ -31,7 +31,7 @@ def find_base(
     branch, fork = _fork(session, run, checkout, given)
     at = fork or run.commit_sha
     if at and checkout.repo and checkout.resolve(at):
-        walked = checkout.ancestry([at], commit_frontier(session.database)[0])
+        walked = checkout.ancestry([at], stored_commits(session.database))
         commits = walked if commits is None else pl.concat([commits, walked])
 
     base_names = (None, branch, run.default_branch, "main", "master")

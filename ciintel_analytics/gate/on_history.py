@@ -33,8 +33,7 @@ def judge(
         tests = verdict.marked(tests, rules, len(current.runs) > 1)
         budget = calibration.share_out(tests, summary["runs"], rate)
         if budget.steady_blocks and budget.steady_rate > rate / 4 and len(found.other_variants):
-            session.restart()
-            session.provide("wanted_runs", found.other_variants)
+            session.focus(found.other_variants)
             tests = calibration.with_flakes_elsewhere(tests, session.ask("flakes_elsewhere"))
             budget = calibration.share_out(tests, summary["runs"], rate)
         dispersion = max(1.0, summary["dispersion"]) if summary["runs"] >= _DISPERSION_RUNS else 1.0
@@ -43,10 +42,9 @@ def judge(
         legs.append(calibration.labelled(tests, budget))
         doubts += _absence(tests)
 
-        session.restart()
-        session.provide("wanted_runs", found.runs.filter(run_key=summary["reference_key"]))
-        own_errors = [error for error in current.errors if error[:2] == (run.suite, run.variant)]
-        errors += verdict.new_errors(own_errors, standing_errors(session)) if own_errors else []
+        if own_errors := [error for error in current.errors if error[:2] == (run.suite, run.variant)]:
+            session.focus(found.runs.filter(run_key=summary["reference_key"]))
+            errors += verdict.new_errors(own_errors, standing_errors(session))
 
     tests = pl.concat(legs, how="vertical_relaxed")
     _conclude(report, tests, rules)
@@ -60,8 +58,7 @@ def judge(
 
 def _against(session: Session, base: Base, run: Run, results: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Any]]:
     """Each test that ran now or is expected to, with its record."""
-    session.restart()
-    session.provide("wanted_runs", base.runs)
+    session.focus(base.runs)
     summary = session.ask("base_summary").row(0, named=True)
     if summary["reference_key"] is None:
         raise CiintelError(
@@ -134,9 +131,7 @@ def _conclude(report: GateReport, tests: pl.DataFrame, rules: Rules) -> None:
     report.baseline_file = "; ".join(
         f"{count(leg['runs'], 'run')} of {leg['base'] or 'the default branch'}" for leg in report.history
     )
-    counted = tests.filter(pl.col("muted").is_null())
-    if not counted.select(RAN.any()).item():
-        raise CiintelError(f"{report.current_file}: every executed test is quarantined, so there is nothing to judge.")
+    counted = verdict.unmuted(tests, report.current_file)
     chance = (
         pl.when(pl.col("broken_runs").is_null()).then(1 - pl.col("red_runs") / pl.col("past_runs").clip(1)).otherwise(0)
     )

@@ -14,7 +14,7 @@ from ciintel_analytics.loading.assemble import assemble
 from ciintel_analytics.loading.checkout import Checkout
 from ciintel_analytics.loading.grouping import Flags
 from ciintel_analytics.loading.identity import Test
-from ciintel_analytics.loading.intake import Input
+from ciintel_analytics.loading.intake import Input, label_of
 from ciintel_analytics.loading.load import DESCRIPTION, Load, Part, Run
 from ciintel_analytics.phrases import listed
 from ciintel_analytics.queries.filters import EVERY_BRANCH
@@ -74,8 +74,8 @@ def read_files(given: Input, flags: Flags, checkout: Checkout | None) -> Load:
     load.runs = [run for run in load.runs if not run.control]
     if len({(run.suite, run.variant) for run in load.runs}) < len(load.runs):
         raise CiintelError(
-            f"{_label(given)} holds {len(load.runs):,} runs ({listed((run.run for run in load.runs), 4)}), and a side "
-            "is one run for each suite and variant. Name one file, or ingest them and name a stored run."
+            f"{label_of(given)} holds {len(load.runs):,} runs ({listed((run.run for run in load.runs), 4)}), "
+            "and a side is one run for each suite and variant. Name one file, or ingest them and name a stored run."
         )
     return load
 
@@ -83,11 +83,7 @@ def read_files(given: Input, flags: Flags, checkout: Checkout | None) -> Load:
 def side_of(given: Input, load: Load, scratch: Scratch) -> Side:
     with scratch.holding(load) as session:
         errors = standing_errors(session) if load.has_errors else []
-        return Side(_label(given), load.runs, session.ask("side"), errors, load.empty_shards, pl.concat(load.commits))
-
-
-def _label(given: Input) -> str:
-    return "a frame" if isinstance(given, pl.DataFrame | pl.LazyFrame) else str(given)
+        return Side(label_of(given), load.runs, session.ask("side"), errors, load.empty_shards, pl.concat(load.commits))
 
 
 def standing_errors(session: Session) -> list[tuple[str, str, str, str]]:
@@ -101,8 +97,7 @@ def stored_side(session: Session, reference: str, flags: Flags, checkout: Checko
     session.restart(suite=flags.suite, variant=flags.variant, branch=session.parameters["branch"] or EVERY_BRANCH)
     session.need("wanted_runs")
     chosen = _resolve(session.database.frame("FROM wanted_runs ORDER BY run_order DESC"), reference, checkout)
-    session.restart()
-    session.provide("wanted_runs", chosen)
+    session.focus(chosen)
     runs = {row["run_key"]: Run(**{key: row[key] for key in DESCRIPTION.names()[1:]}) for row in chosen.to_dicts()}
     pairs = "SELECT run_key, key, value FROM metadata_facts SEMI JOIN wanted_runs USING (run_key)"
     for run_key, key, value in session.database.rows(pairs):
@@ -142,8 +137,7 @@ def add_stored_shards(session: Session, load: Load) -> None:
     stored = database.frame("FROM run_facts WHERE run_id IN $ids", {"ids": list(runs)}) if runs else pl.DataFrame()
     if stored.is_empty():
         return
-    session.restart()
-    session.provide("wanted_runs", stored)
+    session.focus(stored)
     parts = {}
     for run_id, key, attempt, digest in database.rows(
         "SELECT run_id, part_key, build_attempt, digest FROM parts JOIN wanted_runs USING (run_key) ORDER BY ALL"

@@ -26,9 +26,7 @@ def judge(session: Session, baseline: Side, current: Side, rules: Rules) -> Gate
     )
 
     report = GateReport(baseline.label, current.label)
-    counted = tests.filter(~muted)
-    if not (counted["status"] != "skipped").any():
-        raise CiintelError(f"{current.label}: every executed test is quarantined, so there is nothing to judge.")
+    counted = verdict.unmuted(tests, current.label)
     rates = verdict.pass_rate(counted["baseline_status"]), verdict.pass_rate(counted["status"])
     verdict.compare_rates(report, *rates, rules.policy.max_regression_pct or 0.0)
     tests = tests.with_columns(blocks=(pl.col("label") == NEW) & report.regression_exceeds_threshold)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from ciintel_analytics.errors import CiintelError
 from ciintel_analytics.phrases import count, listed
 from ciintel_analytics.queries.patterns import LABEL, matching
 from ciintel_analytics.settings import Action, Muted, Policy
@@ -101,6 +102,14 @@ def marked(tests: pl.DataFrame, rules: Rules, several_legs: bool) -> pl.DataFram
 def covered_by(entry: Muted) -> pl.Expr:
     scope = (pl.col(key) == value for key in ("suite", "variant") if (value := getattr(entry, key)) is not None)
     return pl.all_horizontal(matching([entry.test]), *scope)
+
+
+def unmuted(tests: pl.DataFrame, label: str) -> pl.DataFrame:
+    """The tests that count towards the pass rates."""
+    counted = tests.filter(pl.col("muted").is_null())
+    if not counted.select(RAN.any()).item():
+        raise CiintelError(f"{label}: every executed test is quarantined, so there is nothing to judge.")
+    return counted
 
 
 def pass_rate(statuses: pl.Series) -> Fraction:

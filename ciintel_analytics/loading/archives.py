@@ -3,6 +3,7 @@
 import gzip
 import os
 import posixpath
+import shutil
 import tarfile
 import tempfile
 import time
@@ -102,8 +103,7 @@ def _seekable(source: Source, allowance: _Allowance) -> IO[bytes]:
             probe.spend(len(chunk))
     copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
     with source.open() as stream:
-        while chunk := stream.read(1 << 20):
-            copy.write(chunk)
+        shutil.copyfileobj(stream, copy)
     copy.seek(0)
     return copy
 

@@ -13,7 +13,7 @@ from ciintel_analytics.errors import CiintelError
 from ciintel_analytics.loading.checkout import Checkout
 from ciintel_analytics.loading.grouping import Flags, group
 from ciintel_analytics.loading.intake import Input, Intake
-from ciintel_analytics.loading.load import SELECTIONS, Load
+from ciintel_analytics.loading.load import Load, selection_rows
 from ciintel_analytics.loading.merging import add_export
 from ciintel_analytics.progress import Progress, silent
 from ciintel_analytics.readers import commit_log
@@ -30,7 +30,6 @@ def assemble(
     progress: Progress = silent,
 ) -> Load:
     """Read the inputs and group them into runs. With no checkout, nothing is attached from git or CI."""
-    flags.stated()
     intake = Intake(progress, skip_bad)
     intake.read(inputs)
     load = intake.load
@@ -85,9 +84,8 @@ def _add_matrices(intake: Intake, flags: Flags, checkout: Checkout | None) -> No
         if not head:
             raise CiintelError(f"{name}: a test matrix does not name its commit. Give --commit.")
         facts = described or (checkout.fields if checkout.fields.get("commit_sha") == head else {})
-        rows = [(facts.get("fork_point"), head, "go", package, test, None, count) for package, test, count in tests]
-        nothing = [(facts.get("fork_point"), head, *[None] * 5)]
-        intake.load.selections.append(pl.DataFrame(rows or nothing, SELECTIONS, orient="row"))
+        rows = [("go", package, test, None, repeats) for package, test, repeats in tests]
+        intake.load.selections.append(selection_rows(facts.get("fork_point"), head, rows))
 
 
 def _empty_shards(intake: Intake) -> list[str]:

@@ -31,7 +31,7 @@ class Flags:
     each: bool = False
     metadata: tuple[tuple[str, str], ...] = ()
 
-    def stated(self) -> dict[str, Any]:
+    def __post_init__(self) -> None:
         if self.each and self.run:
             raise CiintelError("--each makes a run of each path, and --run names one run. Leave one of them out.")
         if self.started_at and not moment(str(self.started_at)):
@@ -40,6 +40,8 @@ class Flags:
             )
         if self.attempt is not None and not 0 < self.attempt < 1_000_000:
             raise CiintelError("--attempt counts from 1.")
+
+    def stated(self) -> dict[str, Any]:
         given = {key: getattr(self, key) for key in ("suite", "variant", "branch", "run", "attempt", "started_at")}
         given["commit_sha"] = self.commit
         return dict(self.metadata) | {key: str(value) for key, value in given.items() if value}

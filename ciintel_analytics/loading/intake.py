@@ -113,16 +113,15 @@ class Intake:
             return
         if commit_log.claims(source.head_text()):
             with reading(source.name, "commit metadata"):
-                source.digest(limits.ARCHIVE_BYTES)
+                source.check_size(limits.ARCHIVE_BYTES)
                 self.commits += commit_log.read(source)
         elif matrix.claims(source.head_text()):
             with reading(source.name, "a test matrix"):
-                source.digest()
+                source.check_size()
                 self.matrices.append((source.name, described, matrix.read(source)))
         elif table.claims(source) or (found.named and _is_meant_as_table(source)):
             with reading(source.name, "a table"):
-                if not source.path or source.size > limits.TABLE_BYTES:
-                    source.digest(limits.TABLE_BYTES if source.path else limits.ARCHIVE_BYTES)
+                source.check_size(limits.TABLE_BYTES if source.path else limits.ARCHIVE_BYTES)
                 self._table(source.name, table.read(source), found.unit, source.modified, described)
         else:
             _refuse_unless_foreign(found)
@@ -137,7 +136,7 @@ class Intake:
             with reading(source.name, "a run description"):
                 if formats.report_format(source):  # a report may be called run.json too
                     return {}
-                source.digest()
+                source.check_size()
                 described = run_file.read(source)
                 self.commits += commit_log.described_by(described)
                 self.run_files[source.name] = described
@@ -168,6 +167,10 @@ class Intake:
             part = Part(len(self.pieces), f"{name} (run {own['run']})" if own["run"] else name, own.pop("digest"))
             own["seen_at"] = datetime.fromtimestamp(modified, UTC) + timedelta(microseconds=index)
             self.pieces.append(Piece(part, unit, modified, described, own, standalone=True, is_table=True))
+
+
+def label_of(given: Input) -> str:
+    return "a frame" if isinstance(given, pl.DataFrame | pl.LazyFrame) else str(given)
 
 
 def _is_run_file(source: Source) -> bool:

@@ -19,6 +19,12 @@ SELECTIONS = pl.Schema(
 )
 
 
+def selection_rows(base_sha: str | None, head_sha: str, tests: Iterable[tuple[object, ...]]) -> pl.DataFrame:
+    """A selection as it is stored, from each test's other columns. A selection of nothing is one row with no name."""
+    rows = [(base_sha, head_sha, *test) for test in tests] or [(base_sha, head_sha, *[None] * (len(SELECTIONS) - 2))]
+    return pl.DataFrame(rows, SELECTIONS, orient="row")
+
+
 def content_id(*fields: object) -> str:
     """An id that depends on nothing but these values, so that it is the same in every store."""
     text = "\0".join("" if value is None else str(value) for value in fields)

@@ -55,6 +55,11 @@ class Session:
         self._built &= {"run_order", "commit_line"}
         self.parameters |= parameters
 
+    def focus(self, runs: pl.DataFrame) -> None:
+        """Start again, with these as the wanted runs."""
+        self.restart()
+        self.provide("wanted_runs", runs)
+
     def forget(self, name: str) -> None:
         """Build one step again when it is next needed."""
         self._built.discard(name)

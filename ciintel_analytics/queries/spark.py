@@ -14,6 +14,7 @@ from ciintel_analytics.errors import CiintelError
 from ciintel_analytics.queries.catalog import tables_in
 from ciintel_analytics.readers import export
 from ciintel_analytics.store import folder
+from ciintel_analytics.store.access import DERIVED_VIEWS
 from ciintel_analytics.store.database import Database, first_line, sql_text, used
 
 try:
@@ -86,9 +87,8 @@ class Cluster:
         folder.create_small_tables(database, files)
         for table in filter(files.get, export.BIG_TABLES):
             self._name(f"exported_{table}", read(table), made_here=True)
-        for name, sql in folder.big_views():
+        for name, sql in [*folder.big_views(), *((name, sql_text(name)) for name in DERIVED_VIEWS)]:
             self._name(name, self._query(sql, {}, database), made_here=True)
-        self._name("standing_errors", self._query(sql_text("standing_errors"), {}, database), made_here=True)
 
     def reduce(self, name: str, sql: str, parameters: Mapping[str, object], database: Database) -> None:
         self._cached.append(self._query(sql, parameters, database).cache())

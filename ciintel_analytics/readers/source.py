@@ -61,6 +61,11 @@ class Source:
             raise ValueError(f"it is larger than the limit of {limit // limits.GIB} GiB, so split it")
         return digest.hexdigest()[:16]
 
+    def check_size(self, limit: int = limits.REPORT_BYTES) -> None:
+        """Refuse a file past the limit. Only a packed one must be read to tell."""
+        if not self.path or self.size > limit:
+            self.digest(limit)
+
     def json(self, shape: type[T]) -> T:
         """Decode into `shape`. Keys that it does not name, such as transcripts, are skipped unread."""
         with self.open() as stream:

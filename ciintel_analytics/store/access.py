@@ -16,6 +16,7 @@ from ciintel_analytics.errors import CiintelError
 from ciintel_analytics.store.database import Database, first_line, sql_text
 
 FORMAT = 1
+DERIVED_VIEWS = ("attempt_records", "standing_errors")
 
 # A file lock does not keep the threads of one process apart.
 _THREAD_LOCKS: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
@@ -31,7 +32,7 @@ def create_tables(database: Database) -> None:
 
 
 def create_views(database: Database) -> None:
-    for name in ("attempt_records", "standing_errors"):
+    for name in DERIVED_VIEWS:
         database.run(f"CREATE VIEW {name} AS {sql_text(name)}")
     database.run(sql_text("views"))
 

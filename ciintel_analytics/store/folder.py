@@ -60,7 +60,7 @@ def create_small_tables(database: Database, files: Mapping[str, list[str]]) -> N
 
 def big_views() -> list[tuple[str, str]]:
     names = {"unfolded": "export_unfolded", "folded": "folded", "result_facts": "export_result_facts"}
-    names |= {"attempt_facts": "export_attempt_facts", "attempt_records": "attempt_records"}
+    names |= {"attempt_facts": "export_attempt_facts"}
     return [(name, sql_text(file)) for name, file in names.items()]
 
 
@@ -73,7 +73,7 @@ def reading(folder: Path) -> Iterator[Database]:
             database.run(f"SET allowed_directories = [{literal(str(folder))}]")
             name_files(database, folder, files)
             create_small_tables(database, files)
-            for name, sql in big_views()[:-1]:
+            for name, sql in big_views():
                 database.run(f"CREATE VIEW {name} AS {sql}")
             create_views(database)
             yield database

@@ -87,9 +87,12 @@ def new_parts(database: Database, runs: Sequence[Run]) -> dict[Run, list[Part]]:
     return parts
 
 
+def stored_commits(database: Database) -> set[str]:
+    return set(database.frame(_DESCRIBED)["commit_sha"].to_list())
+
+
 def commit_frontier(database: Database) -> tuple[set[str], set[str]]:
     """The commits that are stored, and those that stored commits and runs name but that are not."""
-    known = set(database.frame(_DESCRIBED)["commit_sha"].to_list())
     missing = database.rows(
         f"""SELECT sha FROM (
                SELECT unnest(parent_shas) AS sha FROM commits
@@ -97,4 +100,4 @@ def commit_frontier(database: Database) -> tuple[set[str], set[str]]:
            ) ANTI JOIN ({_DESCRIBED}) ON sha = commit_sha
            WHERE regexp_full_match(sha, '[0-9a-f]{{40}}')"""
     )
-    return known, {sha for (sha,) in missing}
+    return stored_commits(database), {sha for (sha,) in missing}
