@@ -216,3 +216,21 @@ def test_backfill_is_incremental_and_takes_the_commits_that_runs_name(history, r
 def test_failure_text_is_masked_and_capped(history, message, stored):
     history.ingest(junit("r.xml", {"a": "X"}, message=message))
     assert set(history.sql("SELECT message FROM results UNION SELECT message FROM attempts")["message"]) == {stored}
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "cause"),
+    [
+        ("--attempt", "0", "counts from 1"),
+        ("--metadata", "attempt=abc", "'abc'"),
+        ("--metadata", "attempt=", "counts from 1"),
+        ("--metadata", "attempt=99999999999999", "up to 999999"),
+        ("--started-at", "03/04/2026", "ambiguous"),
+        ("--metadata", "started_at=03/04/2026", "ambiguous"),
+    ],
+)
+def test_a_bad_attempt_or_start_is_refused_however_it_is_given(history, cli, flag, value, cause):
+    ran = cli("ingest", junit("r.xml", {"a": "P"}), flag, value)
+    assert ran.code == 3
+    assert cause in ran.err
+    assert not Path(history.location).exists()

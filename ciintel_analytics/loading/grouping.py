@@ -1,5 +1,6 @@
 """Decide which run each piece belongs to, and what is known about that run."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,17 +35,16 @@ class Flags:
     def __post_init__(self) -> None:
         if self.each and self.run:
             raise CiintelError("--each makes a run of each path, and --run names one run. Leave one of them out.")
-        if self.started_at and not moment(str(self.started_at)):
-            raise CiintelError(
-                f"--started-at {self.started_at} is ambiguous or no date. Write it as 2026-03-04T10:00Z."
-            )
-        if self.attempt is not None and not 0 < self.attempt < 1_000_000:
-            raise CiintelError("--attempt counts from 1.")
+        stated = self.stated()
+        if (started_at := stated.get("started_at")) and not moment(started_at):
+            raise CiintelError(f"--started-at {started_at} is ambiguous or no date. Write it as 2026-03-04T10:00Z.")
+        if not re.fullmatch(r"[1-9][0-9]{0,5}", attempt := stated.get("attempt", "1")):
+            raise CiintelError(f"--attempt counts from 1, up to 999999. It cannot be {attempt!r}.")
 
     def stated(self) -> dict[str, Any]:
         given = {key: getattr(self, key) for key in ("suite", "variant", "branch", "run", "attempt", "started_at")}
         given["commit_sha"] = self.commit
-        return dict(self.metadata) | {key: str(value) for key, value in given.items() if value}
+        return dict(self.metadata) | {key: str(value) for key, value in given.items() if value not in (None, "")}
 
 
 def group(load: Load, pieces: Sequence[Piece], flags: Flags, collected: dict[str, str]) -> list[Run]:
