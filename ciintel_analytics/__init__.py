@@ -11,14 +11,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.model.errors import CiintelError
 
 if TYPE_CHECKING:
+    from ciintel_analytics.ci.metadata import metadata
     from ciintel_analytics.gate.verdict import GateReport
     from ciintel_analytics.history import History
-    from ciintel_analytics.provenance.metadata import metadata
+    from ciintel_analytics.planning.edited import select
     from ciintel_analytics.sample import demo
-    from ciintel_analytics.selection.plan import select
     from ciintel_analytics.store.ingest import LoadSummary
 
 __all__ = ["CiintelError", "GateReport", "History", "LoadSummary", "demo", "metadata", "open", "select"]
@@ -29,8 +29,8 @@ _LATE = {
     "History": "history",
     "LoadSummary": "store.ingest",
     "demo": "sample",
-    "metadata": "provenance.metadata",
-    "select": "selection.plan",
+    "metadata": "ci.metadata",
+    "select": "planning.edited",
 }
 
 

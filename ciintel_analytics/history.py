@@ -8,27 +8,27 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ciintel_analytics import settings
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.analysis import catalog
+from ciintel_analytics.analysis.filters import EVERY_BRANCH, When, start_of
 from ciintel_analytics.gate import api
 from ciintel_analytics.gate.verdict import GateReport, Rules
-from ciintel_analytics.loading.assemble import assemble
-from ciintel_analytics.loading.checkout import Checkout
-from ciintel_analytics.loading.grouping import Flags
-from ciintel_analytics.loading.intake import Input
-from ciintel_analytics.loading.load import Load, selection_rows
-from ciintel_analytics.phrases import listed
-from ciintel_analytics.progress import Progress, silent
-from ciintel_analytics.queries import catalog
-from ciintel_analytics.queries.filters import EVERY_BRANCH, When, start_of
+from ciintel_analytics.ingest.assemble import assemble
+from ciintel_analytics.ingest.checkout import Checkout
+from ciintel_analytics.ingest.grouping import Flags
+from ciintel_analytics.ingest.intake import Input
+from ciintel_analytics.ingest.load import Load, selection_rows
+from ciintel_analytics.model import settings
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.phrases import listed
+from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.questions import Questions, as_list
 from ciintel_analytics.store import access, ingest
 from ciintel_analytics.store.ingest import LoadSummary
 
 if TYPE_CHECKING:
-    from ciintel_analytics.charts import Charts
     from ciintel_analytics.gate.quarantine import Quarantine
-    from ciintel_analytics.selection.model import Selection
+    from ciintel_analytics.model.selection import Selection
+    from ciintel_analytics.render.charts import Charts
     from ciintel_analytics.store.export import Exported
 
 DEFAULT_STORE = os.path.join(".ciintel", "history.duckdb")
@@ -84,13 +84,13 @@ class History(Questions):
 
     def metadata(self, **options: Any) -> dict[str, str]:
         """What commit, diff and build is this? See `ciintel_analytics.metadata`."""
-        from ciintel_analytics.provenance.metadata import metadata
+        from ciintel_analytics.ci.metadata import metadata
 
         return metadata(**{"repo": self._repo, **options})
 
     def select(self, *, record: bool = False, **options: Any) -> "Selection":
         """Which tests did this change edit? See `ciintel_analytics.select`. `record` stores the answer."""
-        from ciintel_analytics.selection.plan import select
+        from ciintel_analytics.planning.edited import select
 
         selection = select(**{"repo_root": self._repo, **options})
         if record:
@@ -180,7 +180,7 @@ class History(Questions):
     @property
     def charts(self) -> "Charts":
         """Altair charts of this history."""
-        from ciintel_analytics.charts import Charts
+        from ciintel_analytics.render.charts import Charts
 
         return Charts(self)
 
@@ -194,7 +194,7 @@ class History(Questions):
         branch: str | None = None,
     ) -> Path:
         """Write what changed in the period `since`, as one .html file that needs no network, or as .md."""
-        from ciintel_analytics.queries.digest import gather
+        from ciintel_analytics.analysis.digest import gather
         from ciintel_analytics.render.pages import check_output, write_report
 
         check_output(Path(output))

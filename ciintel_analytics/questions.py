@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 import polars as pl
 
-from ciintel_analytics import settings
-from ciintel_analytics.errors import CiintelError
-from ciintel_analytics.loading.checkout import Checkout
-from ciintel_analytics.queries import filters
-from ciintel_analytics.queries.filters import EVERY_BRANCH, When
-from ciintel_analytics.queries.owners import with_owner
-from ciintel_analytics.queries.patterns import matching
-from ciintel_analytics.queries.session import Session, opened
+from ciintel_analytics.analysis import filters
+from ciintel_analytics.analysis.filters import EVERY_BRANCH, When
+from ciintel_analytics.analysis.session import Session, opened
+from ciintel_analytics.git.owners import with_owner
+from ciintel_analytics.ingest.checkout import Checkout
+from ciintel_analytics.model import settings
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.patterns import matching
 
 _VERDICT_RUNS = 5
 _TIMING_RUNS = 8
@@ -222,7 +222,7 @@ class Questions:
 
         history.sql("FROM results JOIN teams USING (classname) WHERE status = ?", ["failed"], teams=frame)
         """
-        from ciintel_analytics.queries.adhoc import run_sql
+        from ciintel_analytics.analysis.adhoc import run_sql
 
         with self._open() as session:
             self._mark_golden(session, ())

@@ -6,8 +6,8 @@ import tempfile
 from datetime import date, timedelta
 from pathlib import Path
 
-from ciintel_analytics.errors import CiintelError
 from ciintel_analytics.history import DEFAULT_STORE, History
+from ciintel_analytics.model.errors import CiintelError
 
 _PACKAGE = Path(__file__).parent
 _HEADER = "# Settings of the ciintel-analytics demo, whose data is synthetic.\n"

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Exit, Option
 
 from ciintel_analytics.cli.options import Db, Engine, Format, Golden, Repo, Suite, Variant, open_history
-from ciintel_analytics.errors import log
+from ciintel_analytics.model.errors import log
 
 _SIDE = "A file, a folder or a stored run."
 _ACTIONS = "allow|warn|fail"

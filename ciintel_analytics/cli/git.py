@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from ciintel_analytics.cli.options import pair
-from ciintel_analytics.errors import log
+from ciintel_analytics.model.errors import log
 
 _Verbose = Annotated[bool, Option("--verbose", "-v", help="Say how the base was resolved.")]
 
@@ -31,7 +31,7 @@ def metadata(
 
     Prints one JSON object, which can be saved as run.json.
     """
-    from ciintel_analytics.provenance.metadata import metadata as collect
+    from ciintel_analytics.ci.metadata import metadata as collect
 
     if verbose:
         log.setLevel(logging.INFO)
@@ -67,12 +67,12 @@ def select(
 
     With no output flag, prints the summary.
     """
+    from ciintel_analytics.planning import edited
     from ciintel_analytics.render.selection import publish
-    from ciintel_analytics.selection import plan
 
     if verbose:
         log.setLevel(logging.INFO)
-    selection = plan.select(
+    selection = edited.select(
         repo_root=repo_root,
         base_sha=base_sha,
         head_sha=head_sha,

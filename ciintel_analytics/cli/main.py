@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from ciintel_analytics.cli.feedback import Notes, complain
-from ciintel_analytics.errors import CiintelError, log
+from ciintel_analytics.model.errors import CiintelError, log
 
 PROGRAM = "ciintel-analytics"
 COMMANDS = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 import ciintel_analytics
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.model.errors import CiintelError
 
 if TYPE_CHECKING:
     from ciintel_analytics.history import History

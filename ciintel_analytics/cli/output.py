@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from ciintel_analytics.queries.filters import newest
+from ciintel_analytics.analysis.filters import newest
 from ciintel_analytics.render import cells, tables
 from ciintel_analytics.render.listings import LISTINGS
 from ciintel_analytics.render.text import printable

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.analysis.session import Scratch, Session
 from ciintel_analytics.gate import sides, two_runs
 from ciintel_analytics.gate.sides import Opener
 from ciintel_analytics.gate.verdict import GateReport, Rules
-from ciintel_analytics.loading.checkout import Checkout
-from ciintel_analytics.loading.grouping import Flags
-from ciintel_analytics.loading.intake import Input
-from ciintel_analytics.phrases import listed
-from ciintel_analytics.queries.session import Scratch, Session
+from ciintel_analytics.ingest.checkout import Checkout
+from ciintel_analytics.ingest.grouping import Flags
+from ciintel_analytics.ingest.intake import Input
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.store.known import adopt_stored_names
 
 _PER_RUN = {"statuses": "status", "scores": "score", "durations_ms": "duration_ms"}

@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from ciintel_analytics.errors import CiintelError
-from ciintel_analytics.loading.checkout import Checkout
-from ciintel_analytics.loading.load import Run
-from ciintel_analytics.phrases import listed
-from ciintel_analytics.provenance import ci
-from ciintel_analytics.queries.session import Session
+from ciintel_analytics.analysis.session import Session
+from ciintel_analytics.ci import variables
+from ciintel_analytics.ingest.checkout import Checkout
+from ciintel_analytics.ingest.load import Run
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.store.known import stored_commits
 
 _END_OF_TIME = 1 << 62
@@ -69,7 +69,7 @@ def _stand_in(session: Session, run: Run, at: str | None, of_the_base: bool) -> 
 
 def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> tuple[str | None, str | None]:
     """The base's branch name, and the commit at which the run leaves it."""
-    build = ci.detect()
+    build = variables.detect()
     from_ci = build.base_branch if build else None
     named = given or min((value for key, value in run.metadata if key == "base_branch"), default=None)
     named = named or (from_ci if run.pull_request else None)
@@ -77,7 +77,7 @@ def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> 
     if run.fork_point and (not given or (merge_of_request and _short(given) == _short(from_ci))):
         return _short(named), run.fork_point
     if checkout.repo:
-        from ciintel_analytics.provenance.repository import find_ref, fork_point
+        from ciintel_analytics.git.repository import find_ref, fork_point
 
         ref = find_ref(checkout.repo, given) if given else None
         if (ref or not given) and run.commit_sha and checkout.resolve(run.commit_sha):

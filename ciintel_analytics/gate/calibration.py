@@ -8,7 +8,7 @@ import polars as pl
 
 from ciintel_analytics.gate.statistics import at_least, run_is_worse, z_for
 from ciintel_analytics.gate.verdict import BROKEN, FLAKY, NEW, QUARANTINED, RAN, RED
-from ciintel_analytics.phrases import count
+from ciintel_analytics.model.phrases import count
 
 _FEWEST_NOISY = 5
 _TELLING_RUNS = 8

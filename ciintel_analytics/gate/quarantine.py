@@ -7,14 +7,14 @@ from pathlib import Path
 
 import polars as pl
 
-from ciintel_analytics import settings
-from ciintel_analytics.errors import CiintelError, log
 from ciintel_analytics.gate import skip_lists
 from ciintel_analytics.gate.verdict import covered_by
-from ciintel_analytics.phrases import listed
-from ciintel_analytics.queries.patterns import LABEL, matching
-from ciintel_analytics.readers.moments import moment
-from ciintel_analytics.settings import Muted
+from ciintel_analytics.model import settings
+from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.patterns import LABEL, matching
+from ciintel_analytics.model.phrases import listed
+from ciintel_analytics.model.settings import Muted
 
 _CLEAN_RUNS = 20
 _HARMFUL_RUNS, _HARMFUL_RATE = 3, 0.02

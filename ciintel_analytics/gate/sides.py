@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ciintel_analytics.errors import CiintelError
-from ciintel_analytics.loading.assemble import assemble
-from ciintel_analytics.loading.checkout import Checkout
-from ciintel_analytics.loading.grouping import Flags
-from ciintel_analytics.loading.identity import Test
-from ciintel_analytics.loading.intake import Input, label_of
-from ciintel_analytics.loading.load import DESCRIPTION, Load, Part, Run
-from ciintel_analytics.phrases import listed
-from ciintel_analytics.queries.filters import EVERY_BRANCH
-from ciintel_analytics.queries.session import Scratch, Session
+from ciintel_analytics.analysis.filters import EVERY_BRANCH
+from ciintel_analytics.analysis.session import Scratch, Session
+from ciintel_analytics.ingest.assemble import assemble
+from ciintel_analytics.ingest.checkout import Checkout
+from ciintel_analytics.ingest.grouping import Flags
+from ciintel_analytics.ingest.intake import Input, label_of
+from ciintel_analytics.ingest.load import DESCRIPTION, Load, Part, Run
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.identity import Test
+from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.readers.table_cells import STATUS
 from ciintel_analytics.store.access import NoStoreError
 

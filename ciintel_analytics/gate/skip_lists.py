@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ciintel_analytics.errors import CiintelError, log
 from ciintel_analytics.gate.verdict import covered_by
-from ciintel_analytics.phrases import listed
-from ciintel_analytics.queries.patterns import matching
+from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.patterns import matching
+from ciintel_analytics.model.phrases import listed
+from ciintel_analytics.model.settings import Muted
 from ciintel_analytics.readers.pytest_log import split_node_id
-from ciintel_analytics.settings import Muted
 
 _GO_TEST = re.compile(r"(Test|Fuzz|Example)\w*(/.*)?")
 _COLUMNS = pl.Schema({**dict.fromkeys(("classname", "name", "title", "file"), pl.String), "golden": pl.Boolean})

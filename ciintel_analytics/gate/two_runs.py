@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.gate import verdict
 from ciintel_analytics.gate.sides import LEG, Side
 from ciintel_analytics.gate.verdict import BROKEN, NEW, QUARANTINED, WAS_RED, GateReport, Rules
-from ciintel_analytics.phrases import listed
-from ciintel_analytics.queries.session import Session
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.phrases import listed
 
 
 def judge(session: Session, baseline: Side, current: Side, rules: Rules) -> GateReport:

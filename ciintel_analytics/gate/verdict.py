@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 import polars as pl
 
-from ciintel_analytics.errors import CiintelError
-from ciintel_analytics.phrases import count, listed
-from ciintel_analytics.queries.patterns import LABEL, matching
-from ciintel_analytics.settings import Action, Muted, Policy
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.patterns import LABEL, matching
+from ciintel_analytics.model.phrases import count, listed
+from ciintel_analytics.model.settings import Action, Muted, Policy
 
 Outcome = Literal["pass", "regression", "golden_failure", "inconclusive"]
 NEW, FLAKY, BROKEN, QUARANTINED = "new failure", "known flaky", "already broken on the base", "quarantined"

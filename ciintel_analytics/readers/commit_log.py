@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 import polars as pl
 
-from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.model.moments import moment
 from ciintel_analytics.readers.source import Source, has_keys
 
 _TIME = pl.Datetime("us", "UTC")

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.model.moments import moment
 from ciintel_analytics.readers.pytest_log import split_node_id
 from ciintel_analytics.readers.report import Format, Outcome, Report, Status, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from ciintel_analytics.errors import CiintelError, log
+from ciintel_analytics.model.errors import CiintelError, log
 
 VERSION = 1
 MARKER = "ciintel-export.json"

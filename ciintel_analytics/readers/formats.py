@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.readers import ctrf, gotest, jest, junit, playwright, pytest_log, rspec, trx, waza
 from ciintel_analytics.readers.report import Format, Report
 from ciintel_analytics.readers.source import Source

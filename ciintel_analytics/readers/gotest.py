@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.model.moments import moment
 from ciintel_analytics.readers.report import RAW_MESSAGE_CHARS, Format, Outcome, Report, Status, failure_text
 from ciintel_analytics.readers.source import Source
 

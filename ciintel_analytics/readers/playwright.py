@@ -4,7 +4,7 @@ from collections import Counter
 
 from msgspec import Struct
 
-from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.model.moments import moment
 from ciintel_analytics.readers.report import Format, Outcome, Report, Status, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.model.moments import moment
 from ciintel_analytics.readers.report import STATUSES, Format, Outcome, Report, Status, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
 

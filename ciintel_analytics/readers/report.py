@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from ciintel_analytics import limits
+from ciintel_analytics.model import limits
 from ciintel_analytics.readers.source import Source
 
 Status = Literal["skipped", "passed", "failed", "error"]

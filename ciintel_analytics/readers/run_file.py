@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ciintel_analytics.readers.moments import moment
+from ciintel_analytics.model.moments import moment
 from ciintel_analytics.readers.source import Source
 
 RUN_FILE = "run.json"

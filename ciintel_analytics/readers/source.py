@@ -11,7 +11,7 @@ from typing import IO, TypeVar
 
 import msgspec
 
-from ciintel_analytics import limits
+from ciintel_analytics.model import limits
 
 T = TypeVar("T")
 HEAD_BYTES = 1 << 16

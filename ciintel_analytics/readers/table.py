@@ -8,8 +8,8 @@ from itertools import islice
 
 import polars as pl
 
-from ciintel_analytics import limits
-from ciintel_analytics.errors import log
+from ciintel_analytics.model import limits
+from ciintel_analytics.model.errors import log
 from ciintel_analytics.readers.source import Source
 from ciintel_analytics.readers.table_cells import clean
 

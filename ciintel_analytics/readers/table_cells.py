@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import polars as pl
 
-from ciintel_analytics.readers.moments import day_comes_first, moment
+from ciintel_analytics.model.moments import day_comes_first, moment
 from ciintel_analytics.readers.report import STATUSES
 
 STATUS = pl.Enum(STATUSES)

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from ciintel_analytics.model.moments import moment
 from ciintel_analytics.readers import xml
-from ciintel_analytics.readers.moments import moment
 from ciintel_analytics.readers.report import Format, Outcome, Report, Status, failure_text, numbered, status_from
 from ciintel_analytics.readers.source import Source
 

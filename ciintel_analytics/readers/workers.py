@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 
 import msgspec
 
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.readers import formats
 from ciintel_analytics.readers.formats import Parsed
 from ciintel_analytics.readers.source import Source

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NoReturn
 from xml.parsers import expat
 
-from ciintel_analytics import limits
+from ciintel_analytics.model import limits
 from ciintel_analytics.readers.report import RAW_MESSAGE_CHARS
 from ciintel_analytics.readers.source import Source
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ciintel_analytics.phrases import count
-from ciintel_analytics.queries.digest import Digest
+from ciintel_analytics.analysis.digest import Digest
+from ciintel_analytics.model.phrases import count
 from ciintel_analytics.render import cells
 from ciintel_analytics.render.listings import LISTINGS, listing
 from ciintel_analytics.render.tables import for_reading

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ciintel_analytics.gate.verdict import GateReport
-from ciintel_analytics.phrases import count
+from ciintel_analytics.model.phrases import count
 from ciintel_analytics.render.cells import percent
 from ciintel_analytics.render.tables import paint, safe_json, width
 from ciintel_analytics.render.text import markdown, one_line, shorten, workflow_data

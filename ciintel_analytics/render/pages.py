@@ -7,9 +7,9 @@ from typing import Any
 import jinja2
 import polars as pl
 
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.analysis.digest import Digest
 from ciintel_analytics.gate.verdict import GateReport
-from ciintel_analytics.queries.digest import Digest
+from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.render import cells, gate
 from ciintel_analytics.render.digest import Sections, as_markdown
 

@@ -7,9 +7,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import get_args
 
-from ciintel_analytics.errors import CiintelError, log
+from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.selection import LanguageName, Selection
 from ciintel_analytics.render.text import markdown
-from ciintel_analytics.selection.model import LanguageName, Selection
 
 _TITLES = {"go": "Go", "pytest": "pytest"}
 _MAX_JOBS = 256

@@ -10,7 +10,7 @@ from collections.abc import Callable, Container, Mapping
 
 import polars as pl
 
-from ciintel_analytics.queries.patterns import LABEL
+from ciintel_analytics.model.patterns import LABEL
 from ciintel_analytics.render import cells
 from ciintel_analytics.render.text import markdown, one_line, printable, shorten
 

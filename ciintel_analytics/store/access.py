@@ -11,8 +11,8 @@ from pathlib import Path
 
 import duckdb
 
-from ciintel_analytics import limits
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.model import limits
+from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.store.database import Database, first_line, sql_text
 
 FORMAT = 1

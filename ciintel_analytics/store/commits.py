@@ -4,7 +4,7 @@ from datetime import datetime
 
 import polars as pl
 
-from ciintel_analytics.loading.load import Load
+from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.store.database import Database
 
 

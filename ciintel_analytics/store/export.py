@@ -11,8 +11,8 @@ from pathlib import Path
 
 import duckdb
 
-from ciintel_analytics.errors import CiintelError
-from ciintel_analytics.progress import Progress
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.readers import export
 from ciintel_analytics.store import folder as layout
 from ciintel_analytics.store.database import Database, first_line, literal, sql_text

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from ciintel_analytics.errors import CiintelError
+from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.readers import export
 from ciintel_analytics.store.access import create_tables, create_views
 from ciintel_analytics.store.database import Database, first_line, literal, sql_text

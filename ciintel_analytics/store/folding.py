@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ciintel_analytics.loading.records import OPTIONAL
+from ciintel_analytics.ingest.records import OPTIONAL
 from ciintel_analytics.readers.table_cells import STATUS
 from ciintel_analytics.store.database import Database, sql_text
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from ciintel_analytics.errors import CiintelError, log
-from ciintel_analytics.loading.checkout import Checkout
-from ciintel_analytics.loading.load import Load, describe
-from ciintel_analytics.phrases import count
-from ciintel_analytics.progress import Progress
+from ciintel_analytics.ingest.checkout import Checkout
+from ciintel_analytics.ingest.load import Load, describe
+from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.phrases import count
+from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.store import access, commits, known
 from ciintel_analytics.store.writer import Writer
 

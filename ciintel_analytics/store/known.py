@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ciintel_analytics.loading.load import Part, Run
+from ciintel_analytics.ingest.load import Part, Run
 from ciintel_analytics.store.database import Database
 
 _CONTENT_NAME = r"^[0-9a-f]{12}$|@[0-9a-f]{8}$"

@@ -6,11 +6,11 @@ from itertools import count
 
 import polars as pl
 
-from ciintel_analytics.errors import CiintelError, log
-from ciintel_analytics.loading.identity import Test
-from ciintel_analytics.loading.load import DESCRIPTION, Load, Part, Run, content_id, describe
-from ciintel_analytics.loading.secrets import storable
-from ciintel_analytics.progress import Progress, silent
+from ciintel_analytics.ingest.load import DESCRIPTION, Load, Part, Run, content_id, describe
+from ciintel_analytics.ingest.secrets import storable
+from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.identity import Test
+from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.readers.table_cells import STATUS
 from ciintel_analytics.store import folding
 from ciintel_analytics.store.database import Database, sql_text

@@ -3,7 +3,7 @@
 import altair as alt
 import polars as pl
 
-from ciintel_analytics.queries.patterns import LABEL
+from ciintel_analytics.model.patterns import LABEL
 
 Chart = alt.Chart | alt.LayerChart | alt.VConcatChart | alt.FacetChart
 

@@ -1,0 +1,68 @@
+"""Users' own SQL, which can read the history and nothing else."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import duckdb
+import polars as pl
+
+from ciintel_analytics.analysis.session import Session
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.store.database import plain
+
+_PUBLIC = "runs, results, attempts, tests, run_errors, run_metadata, run_order, commits, commit_files, selections"
+_FOREIGN = re.compile(r"\b(INTERVAL|UNION|MAP|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b")
+
+
+def run_sql(
+    session: Session,
+    query: str,
+    parameters: Sequence[object] | Mapping[str, object] | None,
+    frames: Mapping[str, pl.DataFrame | pl.LazyFrame],
+    golden_ids: list[str],
+) -> pl.DataFrame:
+    database = session.database
+    if session.cluster:
+        raise CiintelError(
+            "sql runs on DuckDB. Leave out --engine spark, or read the export in your own Spark session."
+        )
+    if re.search("run_order|commit_line", query, re.IGNORECASE):
+        session.need("run_order")
+    if golden_ids:
+        database.put("golden_ids", pl.DataFrame({"test_id": golden_ids}))
+        catalog = database.value("SELECT current_database()").replace('"', '""')
+        database.run(
+            f"""CREATE TEMP VIEW results AS
+                SELECT * REPLACE (golden OR test_id IN (FROM golden_ids) AS golden) FROM "{catalog}".main.results"""
+        )
+    for name, frame in frames.items():
+        if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
+            raise CiintelError(f"{name} is not a polars frame. Bind values with sql(query, {{'{name}': ...}}).")
+        database.put(name, frame.lazy().collect())
+    database.run("SET enable_external_access = false; SET lock_configuration = true")
+    try:
+        kinds = [statement.type for statement in database.connection.extract_statements(query)]
+        if kinds == [duckdb.StatementType.MULTI]:  # it holds a PIVOT. As a subquery it can only be one that reads
+            query = f"FROM (\n{query.strip().rstrip(';')}\n)"
+        elif kinds != [duckdb.StatementType.SELECT]:
+            raise CiintelError("sql is read-only, and takes a single SELECT. To remove runs, use prune.")
+        return plain(pl.DataFrame(_for_polars(database.connection.sql(query, params=parameters))))
+    except duckdb.CatalogException as error:
+        raise CiintelError(f"{str(error).strip()}\nThe tables are {_PUBLIC}.") from None
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException, duckdb.NotSupportedError) as error:
+        raise CiintelError(str(error).strip()) from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise CiintelError(f"The query failed, or gave a type that polars lacks (cast it): {error}") from None
+
+
+def _for_polars(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """Number the columns that share a name, and turn the types that polars lacks into text."""
+    seen: Counter[str] = Counter()
+    columns = []
+    for place, (name, kind) in enumerate(zip(relation.columns, relation.types, strict=True), 1):
+        seen[name] += 1
+        alias = (name if seen[name] == 1 else f"{name}_{seen[name]}").replace('"', '""')
+        cast = "::VARCHAR" if _FOREIGN.search(str(kind)) else ""
+        columns.append(f'#{place}{cast} AS "{alias}"')
+    return relation.project(", ".join(columns))

@@ -1,0 +1,159 @@
+"""Put runs in git order. This walks a graph, which SQL does badly, so it is the one step written in Python.
+
+Each connected piece of known history has a line: the first parents of its newest tested commit. Runs on a line
+follow it, and other runs stand at the line commit that they fork from. Time interleaves separate lines, and the
+runs whose ancestry is unknown.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import polars as pl
+
+from ciintel_analytics.ingest.discovery import natural
+
+_TRUSTED_CLOCKS = 0.8
+"""The share of steps along a line in which runs' start times must go forward."""
+
+
+@dataclass(slots=True)
+class _Run:
+    run_key: int
+    run_id: str
+    run: str
+    suite: str
+    commit_sha: str | None
+    fork_point: str | None
+    on_default: bool
+    time: int
+    clocked: bool
+
+
+class _Graph:
+    def __init__(self, commits: pl.DataFrame, runs: Sequence[_Run]) -> None:
+        shas = commits["commit_sha"].to_list()
+        self.parents: dict[str, list[str]] = dict(zip(shas, commits["parent_shas"].to_list(), strict=True))
+        self.times: dict[str, int | None] = dict(zip(shas, commits["time"].to_list(), strict=True))
+        self.generation: dict[str, int] = {}
+        """One more than the highest of a commit's parents. Parents come before their children in here."""
+        self.root: dict[str, str] = {}
+        self.lines: list[list[str]] = []
+        self.place: dict[str, tuple[int, int]] = {}
+        """For commits on a line: the line's number and the depth."""
+        self._visit(sha for run in runs for sha in (run.commit_sha, run.fork_point) if sha)
+
+    def _visit(self, tips: Iterable[str]) -> None:
+        generation, entered = self.generation, set()
+        stack = sorted(set(tips))
+        while stack:
+            sha = stack[-1]
+            parents = self.parents.get(sha) or ()
+            if sha not in entered:
+                entered.add(sha)
+                stack += [parent for parent in parents if parent not in entered]
+            elif stack.pop() not in generation:
+                generation[sha] = 1 + max([generation.get(parent, 0) for parent in parents], default=0)
+                self.root[sha] = self.root.get(parents[0], sha) if parents else sha
+
+    def draw_lines(self, runs: Iterable[_Run]) -> None:
+        tips: dict[str, tuple[int, int, str]] = {}
+        for run in runs:
+            if sha := run.commit_sha:
+                tip = (self.generation[sha], self.times.get(sha) or run.time, sha)
+                tips[self.root[sha]] = max(tips.get(self.root[sha], tip), tip)
+        for root, (_, _, sha) in sorted(tips.items()):
+            line = [sha]
+            while line[-1] != root:
+                line.append(self.parents[line[-1]][0])
+            line.reverse()
+            self.place.update((sha, (len(self.lines), depth)) for depth, sha in enumerate(line))
+            self.lines.append(line)
+
+    def anchors(self) -> dict[str, str]:
+        """For each commit, the newest line commit that it descends from."""
+        anchors: dict[str, str] = {}
+        for sha in self.generation:
+            if sha in self.place:
+                anchors[sha] = sha
+            elif found := [anchors[parent] for parent in self.parents.get(sha) or () if parent in anchors]:
+                anchors[sha] = max(found, key=self.generation.__getitem__)
+        return anchors
+
+
+def place(frame: pl.DataFrame, commits: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`run_order`, with a row per run, and `commit_line`, with a row per commit on a line."""
+    runs = [_Run(*row) for row in frame.iter_rows()]
+    _number_unclocked(runs)
+    graph = _Graph(commits, runs)
+    graph.draw_lines(run for run in runs if run.on_default)
+    anchors = graph.anchors()
+    if loose := [run for run in runs if run.commit_sha and not {run.commit_sha, run.fork_point} & anchors.keys()]:
+        graph.draw_lines(loose)
+        anchors = graph.anchors()
+
+    started: dict[str | None, int] = {}
+    for run in runs:
+        started[run.commit_sha] = min(started.get(run.commit_sha, run.time), run.time)
+    tested = [[sha for sha in line if sha in started] for line in graph.lines]
+    times = _line_times(graph, tested, started, all(graph.times.get(r.commit_sha or "") for r in runs if r.on_default))
+
+    def key(run: _Run) -> tuple[object, ...]:
+        sha = run.commit_sha
+        ties = (run.time, natural(run.run), run.run_id)
+        if sha is None:
+            return (run.time, run.time, "", 0, 0, 0, "", *ties)
+        anchor = anchors.get(sha) or anchors[run.fork_point or ""]
+        line, depth = graph.place[anchor]
+        away = 0 if anchor == sha else graph.generation[sha]
+        return (times[anchor], started[tested[line][0]], graph.lines[line][0], depth, away, started[sha], sha, *ties)
+
+    rows: list[tuple[int, str, int, bool, str]] = []
+    for run in sorted(runs, key=key):
+        sha = run.commit_sha or ""
+        anchor = anchors.get(sha) or (sha and anchors[run.fork_point or ""])
+        line = graph.place[anchor][0] if anchor else None
+        by_ancestry = line is not None and (len(tested[line]) > 1 or len(graph.lines) == 1)
+        rows.append((run.run_key, run.run_id, len(rows) + 1, run.on_default, "ancestry" if by_ancestry else "time"))
+    schema = {
+        "run_key": pl.Int32,
+        "run_id": pl.String,
+        "run_order": pl.Int32,
+        "mainline": pl.Boolean,
+        "ordered_by": pl.String,
+    }
+    line_rows = [(sha, *where) for sha, where in graph.place.items()]
+    return (
+        pl.DataFrame(rows, schema, orient="row"),
+        pl.DataFrame(line_rows, {"commit_sha": pl.String, "lineage": pl.Int32, "depth": pl.Int32}, orient="row"),
+    )
+
+
+def _line_times(
+    graph: _Graph, tested: list[list[str]], started: dict[str | None, int], all_dated: bool
+) -> dict[str, int]:
+    """A time for every line commit that never goes backwards along its line."""
+    steps = [started[earlier] <= started[later] for line in tested for earlier, later in pairwise(line)]
+    by_commit_date = all_dated or sum(steps) < _TRUSTED_CLOCKS * len(steps)
+    times = {}
+    for line, shas in zip(graph.lines, tested, strict=True):
+        known = sorted((by_commit_date and graph.times.get(sha)) or started[sha] for sha in shas)
+        own, time = dict(zip(shas, known, strict=True)), known[0]
+        for sha in line:
+            times[sha] = time = own.get(sha, time)
+    return times
+
+
+def _number_unclocked(runs: Sequence[_Run]) -> None:
+    """Where files give no time and the runs' names differ only in a number, that number orders them."""
+    suites = defaultdict(list)
+    for run in runs:
+        if not run.clocked:
+            suites[run.suite].append(run)
+    for group in suites.values():
+        if len({re.sub(r"@[0-9a-f]{8}$|[0-9]+", "", run.run) for run in group}) == 1:
+            first = min(run.time for run in group)
+            for index, run in enumerate(sorted(group, key=lambda run: natural(run.run))):
+                run.time = first + index

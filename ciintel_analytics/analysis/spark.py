@@ -1,0 +1,128 @@
+"""Run the reducing queries on Spark, translated from the same SQL files. Only their small results come back."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ciintel_analytics.analysis.catalog import tables_in
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.readers import export
+from ciintel_analytics.store import folder
+from ciintel_analytics.store.access import DERIVED_VIEWS
+from ciintel_analytics.store.database import Database, first_line, sql_text, used
+
+try:
+    import pyarrow
+    import sqlglot
+    from py4j.protocol import Py4JError
+    from pyspark.errors import AnalysisException, PySparkException
+    from pyspark.sql import SparkSession
+except ImportError as missing:
+    raise CiintelError(
+        f"Spark needs {missing.name}, which is not installed. Install the extra (`pip install '.[spark]'` in a "
+        "checkout of ciintel-analytics) and Java 17 or newer."
+    ) from None
+
+
+def _session(spark: Any) -> Any:
+    if spark is not True:
+        return spark
+    if not (shutil.which("java") or os.environ.get("JAVA_HOME") or os.environ.get("SPARK_REMOTE")):
+        raise CiintelError("Spark needs Java, which was not found. Install Java 17 or newer, or set JAVA_HOME.")
+    return (
+        SparkSession.builder.appName("ciintel-analytics").config("spark.ui.showConsoleProgress", "false").getOrCreate()
+    )
+
+
+class Cluster:
+    def __init__(self, spark: Any) -> None:
+        self._spark = spark
+        self._prefix = f"ciintel_{uuid.uuid4().hex[:8]}_"  # the session's own views keep their names
+        self._remote: dict[str, Any] = {}
+        """The tables that were made on the cluster."""
+        self._brought: set[str] = set()
+        self._views: list[str] = []
+        self._cached: list[Any] = []
+
+    @classmethod
+    @contextmanager
+    def on(cls, location: str, spark: Any, database: Database) -> Iterator["Cluster"]:
+        """Load an export's small tables into `database`, and leave its big ones where Spark reads them."""
+        try:
+            cluster = cls(_session(spark))
+            try:
+                cluster._attach(location, database)
+                yield cluster
+            finally:
+                cluster._release()
+        except (PySparkException, Py4JError) as error:
+            raise CiintelError(f"Spark failed on {location}: {first_line(error)}. See its log.") from None
+
+    def _attach(self, location: str, database: Database) -> None:
+        root = location.rstrip("/") if "://" in location else str(Path(location).resolve())
+        if "://" not in location and Path(location).is_dir():
+            files = export.local_files(Path(location))
+        else:
+            try:
+                texts = self._spark.read.text(
+                    f"{root}/{export.MANIFESTS}", wholetext=True, pathGlobFilter="*.json"
+                ).collect()
+            except AnalysisException:
+                texts = []
+            if not texts:
+                raise export.unfinished(location)
+            files = export.listed_files(location, [(f"{root}/{export.MANIFESTS}", row[0].encode()) for row in texts])
+
+        def read(table: str) -> Any:
+            return self._spark.read.parquet(*(f"{root}/{path}" for path in files[table]))
+
+        for table in filter(files.get, export.SMALL_TABLES):
+            database.put(f"exported_{table}", pl.DataFrame(read(table).toArrow()))
+        folder.create_small_tables(database, files)
+        for table in filter(files.get, export.BIG_TABLES):
+            self._name(f"exported_{table}", read(table), made_here=True)
+        for name, sql in [*folder.big_views(), *((name, sql_text(name)) for name in DERIVED_VIEWS)]:
+            self._name(name, self._query(sql, {}, database), made_here=True)
+
+    def reduce(self, name: str, sql: str, parameters: Mapping[str, object], database: Database) -> None:
+        self._cached.append(self._query(sql, parameters, database).cache())
+        self._name(name, self._cached[-1], made_here=True)
+        self._brought.discard(name)
+
+    def bring(self, name: str, database: Database) -> None:
+        """Copy a table from the cluster, if that is where it is."""
+        if name in self._remote and name not in self._brought:
+            database.put("brought", pl.DataFrame(self._remote[name].toArrow()))
+            database.run(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM brought")
+            self._brought.add(name)
+
+    def _query(self, sql: str, parameters: Mapping[str, object], database: Database) -> Any:
+        inputs = tables_in(sql)
+        for name in inputs:
+            if name not in self._remote:
+                small = pyarrow.table(database.frame(f"FROM {name}").to_arrow(compat_level=pl.CompatLevel.oldest()))
+                self._name(name, self._spark.createDataFrame(small).hint("broadcast"), made_here=False)
+        tree = sqlglot.parse_one(sql, read="duckdb")
+        for table in tree.find_all(sqlglot.exp.Table):
+            if table.name in inputs:
+                table.set("alias", sqlglot.exp.TableAlias(this=sqlglot.exp.to_identifier(table.alias_or_name)))
+                table.set("this", sqlglot.exp.to_identifier(self._prefix + table.name))
+        return self._spark.sql(tree.sql("spark", comments=False), args=used(sql, parameters))
+
+    def _name(self, name: str, frame: Any, made_here: bool) -> None:
+        frame.createOrReplaceTempView(self._prefix + name)
+        self._views.append(self._prefix + name)
+        if made_here:
+            self._remote[name] = frame
+
+    def _release(self) -> None:
+        for frame in self._cached:
+            frame.unpersist()
+        for view in set(self._views):
+            self._spark.catalog.dropTempView(view)

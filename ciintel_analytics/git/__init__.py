@@ -1,0 +1,1 @@
+"""The checkout: commits, diffs, the default branch and owners."""

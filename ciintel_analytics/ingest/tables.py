@@ -1,0 +1,76 @@
+"""Split a table into the runs that it names."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import polars as pl
+
+from ciintel_analytics.ingest.load import content_id
+from ciintel_analytics.ingest.records import Interner, Records
+from ciintel_analytics.readers.table_cells import RUN_COLUMNS, clean_runs
+
+_KEY = ["suite", "variant", "run", "commit_sha"]
+_ODD = [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F]
+
+
+def add_table(records: Records, batches: Iterable[pl.DataFrame], first_part: int) -> Iterator[dict[str, Any]]:
+    """Add the rows. Yield each run's own columns and `digest`, in file order; their parts count from `first_part`."""
+    records.flush()
+    first_frame = records.frame_count
+    interner = Interner()
+    heads: list[pl.DataFrame] = []
+    sums: list[pl.DataFrame] = []
+    timed: list[pl.DataFrame] = []
+    test_hashes = pl.Series([], dtype=pl.UInt64)
+    try:
+        for batch in batches:
+            columns = [column for column in RUN_COLUMNS if column in batch]
+            head, new = interner.number(batch, columns)
+            heads.append(new.select("row", *columns))
+            batch = records.identified(batch.drop("row", *columns).with_columns(part=head + first_part))
+            added = [int(test.test_id, 16) for test in records.tests[len(test_hashes) :]]
+            test_hashes = pl.concat([test_hashes, pl.Series(added, dtype=pl.UInt64)])
+            sums.append(_sums(batch, test_hashes))
+            if "started_at" in columns and "run" not in columns:
+                timed.append(batch.select("part", "test").unique())
+            records.keep(batch)
+        if not sum(map(len, heads)):
+            raise ValueError("it has a header and no rows")
+        named = clean_runs(pl.concat(heads)).with_row_index("part", first_part)
+    except BaseException:
+        records.forget(first_frame)
+        raise
+
+    key = [*_KEY, "started_at"] if timed and _times_tell_runs_apart(named, pl.concat(timed)) else _KEY
+    named = named.with_columns(pl.col("commit_sha").str.to_lowercase())
+    named = named.with_columns(number=pl.col("part").min().over(key).rank("dense") - 1 + first_part)
+    records.renumber_parts(first_part, named["number"], first_frame)
+    totals = pl.concat(sums).group_by("part").sum()
+    runs = named.join(totals, on="part").group_by("number").agg(pl.col(RUN_COLUMNS).min(), pl.col("sum", "rows").sum())
+    for run in runs.sort("number").iter_rows(named=True):
+        started_at = run["started_at"] and run["started_at"].timestamp()
+        yield {column: run[column] for column in RUN_COLUMNS} | {
+            "digest": content_id(run["sum"], run["rows"], started_at)
+        }
+
+
+def _sums(batch: pl.DataFrame, test_hashes: pl.Series) -> pl.DataFrame:
+    """A checksum of each part's rows in any order, so that a table that has grown adds only its new runs.
+
+    It is plain arithmetic because polars' own hashes change between releases.
+    """
+    mixed = pl.lit(test_hashes.gather(batch["test"]))
+    values = {"status": pl.col("status").to_physical(), "golden": pl.col("golden").cast(pl.Int8) - 1}
+    values |= {column: (pl.col(column) * 1000).round() for column in ("trial", "duration_ms", "score")}
+    for odd, (column, value) in zip(_ODD, values.items(), strict=True):
+        if column in batch:
+            number = (value.cast(pl.Int64, strict=False) + 1).fill_null(0).reinterpret(signed=False)
+            mixed = mixed ^ (number * pl.lit(odd, pl.UInt64))
+    spread = (mixed * pl.lit(_ODD[0], pl.UInt64)) // (1 << 24)
+    return batch.select("part", sum=spread).group_by("part").agg(pl.col("sum").sum(), rows=pl.len())
+
+
+def _times_tell_runs_apart(heads: pl.DataFrame, tests: pl.DataFrame) -> bool:
+    """With no run column: whether started_at is the time of a run, so that most tests come under several."""
+    times = tests.join(heads, on="part").group_by("test", *_KEY).agg(pl.col("started_at").n_unique())["started_at"]
+    return (times > 1).sum() * 2 >= len(times)

@@ -1,0 +1,105 @@
+"""ciintel.toml: the settings that a team shares."""
+
+import re
+from collections.abc import Iterable
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ciintel_analytics.model.errors import CiintelError
+
+FILE_NAME = "ciintel.toml"
+Action = Literal["allow", "warn", "fail"]
+
+
+class Policy(Struct, forbid_unknown_fields=True, frozen=True):
+    """What the gate tolerates. The gate on history applies `max_regression_pct` only where it is given."""
+
+    max_regression_pct: Annotated[float, Meta(ge=0, le=1e9)] | None = None
+    golden_must_pass: bool = True
+    on_new_tasks: Action = "allow"
+    on_removed_tasks: Action = "warn"
+    on_new_failures: Action = "warn"
+    false_alarm_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.05
+
+    def overridden(self, **flags: object) -> "Policy":
+        given = {key: value for key, value in flags.items() if value is not None}
+        try:
+            return msgspec.convert(msgspec.structs.asdict(self) | _tidied(given), Policy)
+        except msgspec.ValidationError as error:
+            key = str(error).rpartition("$.")[2].rstrip("`")
+            raise CiintelError(
+                f"--{key.replace('_', '-')} cannot be {given.get(key)}. {_ALLOWED.get(key, error)}"
+            ) from None
+
+
+class Muted(Struct, forbid_unknown_fields=True, frozen=True):
+    test: Annotated[str, Meta(min_length=1)]
+    reason: Annotated[str, Meta(min_length=1)]
+    expires: date
+    suite: str | None = None
+    variant: str | None = None
+
+    @property
+    def expired(self) -> bool:
+        return self.expires < date.today()
+
+
+class Settings(Struct, forbid_unknown_fields=True, frozen=True):
+    default_branch: str | None = None
+    golden: tuple[str, ...] = ()
+    gate: Policy = Policy()
+    quarantine: tuple[Muted, ...] = ()
+
+
+_ALLOWED = {
+    "max_regression_pct": "It must be 0 or more, in percentage points.",
+    "false_alarm_rate": "It must lie between 0 and 1.",
+    **dict.fromkeys(("on_new_tasks", "on_removed_tasks", "on_new_failures"), "It must be allow, warn or fail."),
+}
+
+
+def locate(folders: Iterable[Path]) -> Path:
+    """The nearest settings file, or else where a new one belongs: in the last of the folders."""
+    paths = [folder / FILE_NAME for folder in folders]
+    return next((path for path in paths if path.exists()), paths[-1])
+
+
+def read(path: Path) -> Settings:
+    if not path.exists():
+        return Settings()
+    import tomllib
+
+    try:
+        return msgspec.convert(_tidied(tomllib.loads(path.read_text("utf-8-sig"))), Settings, strict=False)
+    except UnicodeDecodeError:
+        raise CiintelError(f"{path}: its text is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+    except msgspec.ValidationError as error:
+        shape = Policy if "$.gate" in str(error) else Muted if "$.quarantine" in str(error) else Settings
+        allowed = next((text for key, text in _ALLOWED.items() if f".{key}`" in str(error)), None)
+        advice = allowed or f"The keys there are {', '.join(shape.__struct_fields__)}."
+        raise CiintelError(f"{path}: {str(error).replace('$.', '')}. {advice}") from None
+    except (ValueError, OSError, RecursionError) as error:
+        raise CiintelError(f"{path} cannot be read as TOML: {error}. Mend the file.") from None
+
+
+def _tidied(table: dict[str, Any]) -> dict[str, Any]:
+    """Keys may be spelled as their flags are, and an action in any letter case."""
+    tidy: dict[str, Any] = {}
+    for written, value in table.items():
+        key = re.sub(r"[- ]", "_", written.strip().lower())
+        if key in tidy:
+            raise ValueError(f"{key} is set twice")
+        if isinstance(value, dict):
+            value = _tidied(value)
+        elif isinstance(value, list):
+            value = [_tidied(item) if isinstance(item, dict) else item for item in value]
+        elif isinstance(value, datetime):
+            value = value.date()
+        elif isinstance(value, str):
+            value = value.strip().lower() if key.startswith("on_") else [value] if key == "golden" else value.strip()
+        tidy[key] = value
+    return tidy

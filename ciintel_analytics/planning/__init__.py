@@ -1,0 +1,1 @@
+"""Which tests to run: so far, those that a change edits."""

@@ -1,1 +1,0 @@
-"""Where a run came from: its commit, its base and its CI build."""

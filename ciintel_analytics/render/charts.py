@@ -1,0 +1,94 @@
+"""`history.charts`: ask for an aggregate, and plot it."""
+
+from typing import TYPE_CHECKING, TypedDict, Unpack
+
+import polars as pl
+
+from ciintel_analytics.analysis import filters
+from ciintel_analytics.ingest.intake import Input, label_of
+from ciintel_analytics.render.plots import per_test
+from ciintel_analytics.render.plots.parts import Chart, stacked
+from ciintel_analytics.render.plots.trends import over_time
+
+if TYPE_CHECKING:
+    from ciintel_analytics.history import History
+
+_MOST_ROWS = 5000  # Altair's limit
+
+
+class Filters(TypedDict, total=False):
+    suite: str | None
+    variant: str | None
+    branch: str | None
+    since: filters.When | None
+
+
+class Charts:
+    """Each returns an Altair chart, and takes the filters `suite`, `variant`, `branch` and `since`."""
+
+    def __init__(self, history: "History") -> None:
+        self._history = history
+
+    def trend(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
+        """Pass rate over time with regressions marked, and below it the score, where results have one."""
+        rows = self._ask("trend", where, test, by="points", points=400)
+        scores = over_time(rows, "score", "Score") if rows["score"].count() else []
+        return stacked([*over_time(rows, "pass_rate", "Pass rate"), *scores])
+
+    def pass_rate(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
+        """Pass rate over time, with regressions and incidents marked."""
+        rows = self._ask("trend", where, test, by="points", points=400)
+        return stacked(over_time(rows, "pass_rate", "Pass rate"))
+
+    def score(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
+        """Mean score over time, with regressions marked."""
+        rows = self._ask("trend", where, test, by="points", points=400)
+        return stacked(over_time(rows, "score", "Score"))
+
+    def flaky_trend(self, *, test: str | None = None, points: int = 20, **where: Unpack[Filters]) -> Chart:
+        """The flake rate of each suite, or of the tests named `test`, in so many equal groups of runs."""
+        rows = self._ask("trend", where, test, by="points", points=max(1, min(points, 400)))
+        return stacked(over_time(rows, "flake_rate", f"Flaky trend of {test}" if test else "Flaky trend"))
+
+    def top_flaky(self, *, limit: int = 15, owner: str | None = None, **where: Unpack[Filters]) -> Chart:
+        """The most harmful flaky tests, with their rates and intervals."""
+        return per_test.top_flaky(self._history.flaky(limit=limit, owner=owner, **where).head(_MOST_ROWS))
+
+    def grid(self, *, test: str | None = None, tests: int = 25, runs: int = 60, **where: Unpack[Filters]) -> Chart:
+        """Tests by commit: the ones that changed most over the newest runs."""
+        cells = self._ask("grid", where, test, golden=False, **_grid_size(tests, runs))
+        return per_test.grid(
+            cells, "Tests by commit", "Those that started to fail most often; the newest run is on the right"
+        )
+
+    def golden(self, *, tests: int = 50, runs: int = 40, **where: Unpack[Filters]) -> Chart:
+        """The golden tasks by commit."""
+        cells = self._ask("grid", where, None, golden=True, **_grid_size(tests, runs))
+        return per_test.grid(cells, "Golden tasks", "The newest run is on the right")
+
+    def timeline(self, name: str, *, runs: int = 1000, **where: Unpack[Filters]) -> Chart:
+        """One test's results and durations. Of several matching tests, the one with the most results is shown."""
+        results = self._ask("test", where, name)
+        test_id = results["test_id"].mode().min()
+        return per_test.timeline(results.filter(test_id=test_id).head(min(runs, _MOST_ROWS)) if test_id else results)
+
+    def compare(self, first: Input, second: Input, **where: Unpack[Filters]) -> Chart:
+        """What changed between two runs, and the largest moves in score or duration."""
+        tests = self._history.compare(first, second, **where)
+        return per_test.comparison(tests, (label_of(first), label_of(second)))
+
+    def _ask(self, question: str, where: Filters, name: str | None, **parameters: object) -> pl.DataFrame:
+        if unknown := where.keys() - Filters.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        chosen = where.get("suite"), where.get("variant"), where.get("branch"), where.get("since")
+        with self._history._filtered(*chosen) as session:
+            filters.check_line(session, widen=True)
+            self._history._mark_golden(session, ())
+            if name is not None:
+                filters.check_name(session, name)
+            return session.ask(question, **parameters)
+
+
+def _grid_size(tests: int, runs: int) -> dict[str, int]:
+    runs = max(1, min(runs, 500))
+    return {"runs": runs, "tests": min(tests, _MOST_ROWS // runs)}

@@ -1,1 +1,0 @@
-"""From a diff to the tests that it edits."""
