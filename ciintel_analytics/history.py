@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from ciintel_analytics.analysis import catalog
-from ciintel_analytics.analysis.filters import EVERY_BRANCH, When, start_of
+from ciintel_analytics.analysis.filters import When, start_of
 from ciintel_analytics.gate import api
 from ciintel_analytics.gate.verdict import GateReport, Rules
 from ciintel_analytics.ingest.assemble import assemble
@@ -18,6 +18,7 @@ from ciintel_analytics.ingest.grouping import Flags
 from ciintel_analytics.ingest.intake import Input
 from ciintel_analytics.ingest.load import Load, selection_rows
 from ciintel_analytics.model import settings
+from ciintel_analytics.model.branches import EVERY_BRANCH
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.progress import Progress, silent

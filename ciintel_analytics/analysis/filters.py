@@ -7,6 +7,7 @@ from difflib import get_close_matches
 import polars as pl
 
 from ciintel_analytics.analysis.session import Session
+from ciintel_analytics.model.branches import EVERY_BRANCH
 from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.phrases import listed
@@ -14,7 +15,6 @@ from ciintel_analytics.model.phrases import listed
 When = str | date | datetime | timedelta
 """A date, or a span such as `30d` that counts back from the newest stored run."""
 
-EVERY_BRANCH = "*"
 _UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 _MOST_TESTS = 500
 

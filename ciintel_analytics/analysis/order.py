@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import polars as pl
 
-from ciintel_analytics.ingest.discovery import natural
+from ciintel_analytics.model.phrases import natural
 
 _TRUSTED_CLOCKS = 0.8
 """The share of steps along a line in which runs' start times must go forward."""

@@ -9,6 +9,7 @@ import polars as pl
 
 from ciintel_analytics.analysis import catalog, order
 from ciintel_analytics.ingest.load import Load
+from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.store import access, folder
 from ciintel_analytics.store.database import Database
@@ -21,6 +22,7 @@ DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(("suite", "variant", "branch", "since", "evidence_since", "last_order", "test_ids", "name")),
     "golden_ids": [],
     "points": 1,
+    "usual_defaults": list(USUAL_DEFAULTS),
 }
 
 

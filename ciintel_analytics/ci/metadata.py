@@ -101,7 +101,8 @@ class _Source:
 
     @cached_property
     def base(self) -> str | None:
-        return repository.base_ref(self.repo, self.given_base, self.remote, self.build) if self.repo else None
+        from_ci = self.build.base_branch if self.build else None
+        return repository.base_ref(self.repo, self.given_base, self.remote, from_ci) if self.repo else None
 
     @cached_property
     def merged(self) -> tuple[str, str] | None:

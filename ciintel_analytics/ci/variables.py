@@ -64,6 +64,12 @@ def detect() -> Build | None:
     return None
 
 
+def base_branch() -> str | None:
+    """The branch that the pull request under test is to be merged into."""
+    build = detect()
+    return build.base_branch if build else None
+
+
 def full_sha(text: str | None) -> str | None:
     """The text if it is a whole object id, which `HEAD` and abbreviations are not."""
     return text.lower() if text and re.fullmatch(r"[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", text) else None

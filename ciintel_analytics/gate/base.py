@@ -9,6 +9,7 @@ from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.ci import variables
 from ciintel_analytics.ingest.checkout import Checkout
 from ciintel_analytics.ingest.load import Run
+from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.store.known import stored_commits
@@ -34,7 +35,7 @@ def find_base(
         walked = checkout.ancestry([at], stored_commits(session.database))
         commits = walked if commits is None else pl.concat([commits, walked])
 
-    base_names = (None, branch, run.default_branch, "main", "master")
+    base_names = (None, branch, run.default_branch, *USUAL_DEFAULTS)
     of_the_base = at == run.commit_sha and not run.pull_request and run.branch in base_names
     session.restart()
     session.place_runs(_stand_in(session, run, at, of_the_base), commits)
@@ -69,8 +70,7 @@ def _stand_in(session: Session, run: Run, at: str | None, of_the_base: bool) -> 
 
 def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> tuple[str | None, str | None]:
     """The base's branch name, and the commit at which the run leaves it."""
-    build = variables.detect()
-    from_ci = build.base_branch if build else None
+    from_ci = variables.base_branch()
     named = given or min((value for key, value in run.metadata if key == "base_branch"), default=None)
     named = named or (from_ci if run.pull_request else None)
     merge_of_request = run.pull_request and run.head_sha not in (None, run.commit_sha)
@@ -81,14 +81,14 @@ def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> 
 
         ref = find_ref(checkout.repo, given) if given else None
         if (ref or not given) and run.commit_sha and checkout.resolve(run.commit_sha):
-            ref, fork = fork_point(checkout.repo, run.commit_sha, ref)
+            ref, fork = fork_point(checkout.repo, run.commit_sha, ref, from_ci)
             return _short(named or ref), fork or run.fork_point
         if ref:
             return _short(given), run.fork_point or checkout.resolve(ref)
     if not given:
         return _short(named), None
 
-    branches = session.database.frame("SELECT DISTINCT coalesce(branch, 'main') AS branch FROM run_facts")["branch"]
+    branches = session.database.frame("SELECT DISTINCT branch FROM run_facts")["branch"].fill_null(USUAL_DEFAULTS[0])
     if _short(given) in branches:
         return _short(given), run.fork_point
     shas = session.database.rows(

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
-from ciintel_analytics.gate import skip_lists
-from ciintel_analytics.gate.verdict import covered_by
 from ciintel_analytics.model import settings
 from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.moments import moment
-from ciintel_analytics.model.patterns import LABEL, matching
+from ciintel_analytics.model.patterns import LABEL, covered_by
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.settings import Muted
+from ciintel_analytics.runners import skip_lists
 
 _CLEAN_RUNS = 20
 _HARMFUL_RUNS, _HARMFUL_RATE = 3, 0.02
@@ -98,8 +97,7 @@ class Quarantine:
     def export(self, runner: str, *, variant: str | None = None) -> str:
         """A skip list: for `pytest`, arguments, one a line; for `go`, the pattern of `go test -skip`."""
         entries = [entry for entry in self._entries() if not entry.expired and entry.variant in (None, variant)]
-        golden = matching(settings.read(self.path).golden)
-        return skip_lists.skip_list(runner, entries, self._health(), golden)
+        return skip_lists.skip_list(runner, entries, self._health(), settings.read(self.path).golden)
 
     def _entries(self) -> tuple[Muted, ...]:
         return settings.read(self.path).quarantine

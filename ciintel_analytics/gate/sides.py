@@ -9,17 +9,17 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ciintel_analytics.analysis.filters import EVERY_BRANCH
 from ciintel_analytics.analysis.session import Scratch, Session
 from ciintel_analytics.ingest.assemble import assemble
 from ciintel_analytics.ingest.checkout import Checkout
 from ciintel_analytics.ingest.grouping import Flags
 from ciintel_analytics.ingest.intake import Input, label_of
 from ciintel_analytics.ingest.load import DESCRIPTION, Load, Part, Run
+from ciintel_analytics.model.branches import EVERY_BRANCH
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.frames import STATUS
 from ciintel_analytics.model.identity import Test
 from ciintel_analytics.model.phrases import listed
-from ciintel_analytics.readers.table_cells import STATUS
 from ciintel_analytics.store.access import NoStoreError
 
 Opener = Callable[[], AbstractContextManager[Session]]

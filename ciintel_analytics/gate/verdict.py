@@ -8,7 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.patterns import LABEL, matching
+from ciintel_analytics.model.patterns import LABEL, covered_by, matching
 from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.model.settings import Action, Muted, Policy
 
@@ -97,11 +97,6 @@ def marked(tests: pl.DataFrame, rules: Rules, several_legs: bool) -> pl.DataFram
             muted = muted.scatter(rows, f"until {entry.expires}: {entry.reason}") if len(rows) else muted
         tests = tests.with_columns(muted)
     return tests.sort("id", "test_id")
-
-
-def covered_by(entry: Muted) -> pl.Expr:
-    scope = (pl.col(key) == value for key in ("suite", "variant") if (value := getattr(entry, key)) is not None)
-    return pl.all_horizontal(matching([entry.test]), *scope)
 
 
 def unmuted(tests: pl.DataFrame, label: str) -> pl.DataFrame:

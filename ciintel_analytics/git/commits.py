@@ -15,22 +15,10 @@ from ciintel_analytics.git.command import FULL_CLONE, FULL_HISTORY, PLAIN_DIFF, 
 from ciintel_analytics.git.commit import Commit, read_commit
 from ciintel_analytics.git.repository import is_shallow, resolve
 from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.frames import COMMIT_FILES, COMMITS
 from ciintel_analytics.model.progress import Progress, silent
-from ciintel_analytics.readers.commit_log import FILES
 
-_COMMITS = pl.Schema(
-    {
-        "commit_sha": pl.String(),
-        "parent_shas": pl.String(),
-        "author_name": pl.String(),
-        "author_email": pl.String(),
-        "author_date": pl.Int64(),
-        "committer_name": pl.String(),
-        "committer_email": pl.String(),
-        "committer_date": pl.Int64(),
-        "message": pl.String(),
-    }
-)
+_AS_READ = {**COMMITS, "parent_shas": pl.String(), "author_date": pl.Int64(), "committer_date": pl.Int64()}
 _BATCH = 500  # commits per git process: enough to pay for its start, few enough to share out and show progress
 _WORKERS = min(8, os.cpu_count() or 1)
 
@@ -61,7 +49,7 @@ def walk(
         rows.append((sha, " ".join(parents), *author[:3], *committer[:3], message))
         for parent in parents:
             visit(parent)
-    return pl.DataFrame(rows, schema=_COMMITS, orient="row").with_columns(
+    return pl.DataFrame(rows, schema=_AS_READ, orient="row").with_columns(
         pl.col("parent_shas").str.extract_all(r"\w+"),
         (pl.col("author_date", "committer_date") * 1_000_000).cast(pl.Datetime("us", "UTC")),
     )
@@ -95,7 +83,7 @@ def changed_files(repo: pygit2.Repository, shas: Sequence[str], progress: Progre
     except CiintelError:  # git gives up at the first missing object, so set those commits aside
         rows |= _uncounted(repo, unread())
         count()
-    return pl.DataFrame([row for sha in requests for row in rows.get(sha, ())], schema=FILES, orient="row")
+    return pl.DataFrame([row for sha in requests for row in rows.get(sha, ())], schema=COMMIT_FILES, orient="row")
 
 
 def _diff_tree(repo: pygit2.Repository, options: Sequence[str], lines: Iterable[str]) -> bytes:

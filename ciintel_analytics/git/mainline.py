@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pygit2
 
 from ciintel_analytics.git.repository import default_branch, is_shallow, resolve
+from ciintel_analytics.model.branches import USUAL_DEFAULTS
 
 
 def only_branch(repo: pygit2.Repository) -> str | None:
@@ -15,7 +16,7 @@ def only_branch(repo: pygit2.Repository) -> str | None:
 
 def unmerged(repo: pygit2.Repository, shas: Iterable[str | None]) -> set[str]:
     """The commits that these reach and the default branch does not. Empty where that branch is not here."""
-    names = [name] if (name := default_branch(repo) or only_branch(repo)) else ["main", "master"]
+    names = [name] if (name := default_branch(repo) or only_branch(repo)) else USUAL_DEFAULTS
     tips = [tip for name in names for ref in (name, f"origin/{name}") if (tip := resolve(repo, ref))]
     if not tips or is_shallow(repo):
         return set()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ciintel_analytics.ingest.checkout import Checkout
+from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import listed
 

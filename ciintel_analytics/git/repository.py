@@ -7,11 +7,10 @@ from pathlib import Path
 
 import pygit2
 
-from ciintel_analytics.ci import variables
 from ciintel_analytics.git.command import path_text
+from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import log
 
-_USUAL_DEFAULTS = ("main", "master")
 _URL = re.compile(r"(?P<scheme>https?|ssh|git|git\+ssh)://(?:.*@)?(?P<host>[\w.-]+)(?P<port>:\d+)?/(?P<path>[^?#]+).*")
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[\w.-]{2,}):(?!//|:)(?P<path>[^?#@]+)")
 
@@ -58,18 +57,18 @@ def find_ref(repo: pygit2.Repository, name: str, remote: str = "origin") -> str 
     return next((ref for ref in (name, f"{remote}/{name}") if resolve(repo, ref)), None)
 
 
-def base_ref(repo: pygit2.Repository, base: str | None, remote: str, build: variables.Build | None) -> str | None:
+def base_ref(repo: pygit2.Repository, base: str | None, remote: str, from_ci: str | None) -> str | None:
     """The first that resolves of: the given base, CI's, `<remote>/HEAD`, `<remote>/main`, `<remote>/master`."""
 
     def candidates() -> Iterator[tuple[str, str | None]]:
         if base:
             yield f"the given base {base}", find_ref(repo, base, remote)
             log.warning("The base %s does not resolve, as typed or under %s/. Fetch it, or correct it.", base, remote)
-        if build and build.base_branch:
-            yield f"{build.system}'s base branch {build.base_branch}", find_ref(repo, build.base_branch, remote)
+        if from_ci:
+            yield f"CI's base branch {from_ci}", find_ref(repo, from_ci, remote)
         default = default_branch(repo, remote)
         yield f"{remote}/HEAD", default and f"{remote}/{default}"
-        for name in _USUAL_DEFAULTS:
+        for name in USUAL_DEFAULTS:
             yield f"{remote}/{name}", f"{remote}/{name}"
 
     for source, ref in candidates():
@@ -82,7 +81,7 @@ def base_ref(repo: pygit2.Repository, base: str | None, remote: str, build: vari
 
 def local_base(repo: pygit2.Repository) -> str | None:
     """The local `main` or `master`, which stands in for the base where no remote has one."""
-    return next((name for name in _USUAL_DEFAULTS if resolve(repo, f"refs/heads/{name}")), None)
+    return next((name for name in USUAL_DEFAULTS if resolve(repo, f"refs/heads/{name}")), None)
 
 
 def merge_base(repo: pygit2.Repository, one: str, other: str) -> str | None:
@@ -96,10 +95,10 @@ def merge_base(repo: pygit2.Repository, one: str, other: str) -> str | None:
 
 
 def fork_point(
-    repo: pygit2.Repository, commit: str, base: str | None, remote: str = "origin"
+    repo: pygit2.Repository, commit: str, base: str | None, from_ci: str | None
 ) -> tuple[str | None, str | None]:
     """The base ref that resolved, and the commit's merge base with it."""
-    ref = base_ref(repo, base, remote, variables.detect()) or local_base(repo)
+    ref = base_ref(repo, base, "origin", from_ci) or local_base(repo)
     return ref, ref and merge_base(repo, ref, commit)
 
 

@@ -14,8 +14,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, cast
 
-from ciintel_analytics.ingest.discovery import Found, natural
+from ciintel_analytics.ingest.discovery import Found
 from ciintel_analytics.model import limits
+from ciintel_analytics.model.phrases import natural
 from ciintel_analytics.readers import export
 from ciintel_analytics.readers.formats import reading
 from ciintel_analytics.readers.run_file import RUN_FILE

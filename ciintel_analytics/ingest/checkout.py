@@ -1,63 +1,25 @@
 """What the repository and the CI build add to a load. pygit2 is imported only where there is a repository."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import polars as pl
-
 from ciintel_analytics.ci import variables
+from ciintel_analytics.git.checkout import Checkout as Plain
 from ciintel_analytics.ingest.intake import Piece
 from ciintel_analytics.ingest.load import Load, Run
-from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.moments import moment
-from ciintel_analytics.model.progress import Progress, silent
 
 if TYPE_CHECKING:
-    import pygit2
+    pass
 
 UNNAMED_BRANCH = "(unmerged)"
 _FILES_AT_INGEST = 200
 _ABOUT_THE_BUILD = ("run", "attempt", "pipeline_slug", "build_uuid", "pull_request", "default_branch", "repository_url")
 
 
-class Checkout:
-    def __init__(self, path: str | Path = ".") -> None:
-        self.path = Path(path).expanduser()
-        if not self.path.is_dir():
-            raise CiintelError(f"--repo {path} is not a folder. Name the checkout.")
-
-    @cached_property
-    def folders(self) -> list[Path]:
-        """The folder itself and, inside a work tree, those above it up to its root."""
-        chain = [self.path.resolve(), *self.path.resolve().parents]
-        top = next((index for index, folder in enumerate(chain) if (folder / ".git").exists()), 0)
-        return chain[: top + 1]
-
-    @cached_property
-    def repo(self) -> "pygit2.Repository | None":
-        if not (self.path / "HEAD").exists() and not (self.folders[-1] / ".git").exists():
-            return None
-        from ciintel_analytics.git.repository import open_repository
-
-        return open_repository(self.path)
-
-    def resolve(self, revision: str) -> str | None:
-        if self.repo is None:
-            return None
-        from ciintel_analytics.git.repository import resolve
-
-        return resolve(self.repo, revision)
-
-    def tracked_files(self) -> list[str]:
-        if self.repo is None:
-            return []
-        from ciintel_analytics.git.repository import tracked_files
-
-        return tracked_files(self.repo)
-
+class Checkout(Plain):
     @cached_property
     def fields(self) -> dict[str, str]:
         """What `metadata` would print, less the diff."""
@@ -98,18 +60,6 @@ class Checkout:
                 run.default_branch = run.default_branch or default or (only if only == run.branch else None)
                 run.repository_url = run.repository_url or self.fields.get("repository_url")
                 run.branch = run.branch or (UNNAMED_BRANCH if run.commit_sha in outside else None)
-
-    def ancestry(self, tips: Iterable[str], known: set[str], since: datetime | None = None) -> pl.DataFrame:
-        assert self.repo is not None
-        from ciintel_analytics.git.commits import walk
-
-        return walk(self.repo, tips, known, since)
-
-    def changed_files(self, shas: Sequence[str], progress: Progress = silent) -> pl.DataFrame:
-        assert self.repo is not None
-        from ciintel_analytics.git.commits import changed_files
-
-        return changed_files(self.repo, shas, progress)
 
     def add_ancestry(self, load: Load, known: set[str], missing: set[str]) -> None:
         """Add the commits that the runs name, with their ancestors, and the changed files of the newest."""

@@ -3,7 +3,6 @@
 import glob
 import io
 import os
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.phrases import natural
 from ciintel_analytics.readers.export import is_export
 from ciintel_analytics.readers.run_file import RUN_FILE
 from ciintel_analytics.readers.source import Source
@@ -35,11 +35,6 @@ class Listing:
     exports: list[Path] = field(default_factory=list)
     lone: bool = False
     """The call names one path, so with --each the children of an archive are the runs."""
-
-
-def natural(text: str) -> list[str | int]:
-    """A sort key under which run-2 comes before run-10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", text))]
 
 
 def discover(paths: Sequence[str | Path]) -> Listing:

@@ -9,7 +9,7 @@ from itertools import count
 import polars as pl
 
 from ciintel_analytics.ingest.records import Records
-from ciintel_analytics.readers import commit_log
+from ciintel_analytics.model.frames import COMMIT_FILES, COMMITS
 
 SELECTIONS = pl.Schema(
     {
@@ -92,8 +92,8 @@ def describe(runs: Iterable[Run]) -> pl.DataFrame:
 class Load:
     records: Records = field(default_factory=Records)
     runs: list[Run] = field(default_factory=list)
-    commits: list[pl.DataFrame] = field(default_factory=lambda: [commit_log.COMMITS.to_frame()])
-    commit_files: list[pl.DataFrame] = field(default_factory=lambda: [commit_log.FILES.to_frame()])
+    commits: list[pl.DataFrame] = field(default_factory=lambda: [COMMITS.to_frame()])
+    commit_files: list[pl.DataFrame] = field(default_factory=lambda: [COMMIT_FILES.to_frame()])
     selections: list[pl.DataFrame] = field(default_factory=lambda: [SELECTIONS.to_frame()])
     part_codes: Iterator[int] = field(default_factory=count)
     """The codes that no part has yet."""

@@ -7,11 +7,11 @@ import polars as pl
 
 from ciintel_analytics.ingest.load import DESCRIPTION, Load, Part, Run
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.frames import STATUS
 from ciintel_analytics.model.identity import Test
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.readers import export
 from ciintel_analytics.readers.table import BATCH_ROWS
-from ciintel_analytics.readers.table_cells import STATUS
 
 
 def add_export(load: Load, folder: Path, progress: Progress) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from ciintel_analytics.ingest.secrets import storable
+from ciintel_analytics.model.frames import STATUS
 from ciintel_analytics.model.identity import Test, identify
 from ciintel_analytics.readers.report import Outcome, Report, numbered
-from ciintel_analytics.readers.table_cells import STATUS
 
 OPTIONAL = pl.Schema(
     {

@@ -46,6 +46,14 @@ def identify(classname: str, name: str, file: str | None) -> Test:
     return Test(hashlib.blake2b(f"{where}\0{name}".encode(), digest_size=8).hexdigest(), classname, name, file)
 
 
+def split_node_id(node_id: str) -> tuple[str, str, str]:
+    """The classname and name that pytest's JUnit XML gives to the same test, and its file."""
+    path, bracket, parameters = node_id.partition("[")
+    file, *scopes = path.split("::")
+    parts = [file.replace("\\", "/").removesuffix(".py").replace("/", "."), *scopes]
+    return ".".join(parts[:-1]), parts[-1] + bracket + parameters, file
+
+
 def place(classname: str) -> str:
     """A class, package or file as it is stored."""
     return _place(classname, None)[0]

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from ciintel_analytics.readers.pytest_log import split_node_id
+from ciintel_analytics.model.identity import split_node_id
+from ciintel_analytics.model.settings import Muted
 
 LABEL = pl.when(pl.col("classname") == "").then("name").otherwise(pl.concat_str("classname", "name", separator="::"))
 """A test's full name, as reports show it and as patterns can match it."""
@@ -24,6 +25,12 @@ def matching(patterns: Iterable[str]) -> pl.Expr:
     texts = pl.concat_str(spellings, separator="\0", ignore_nulls=True)
     alternatives = [regexes[start : start + 200] for start in range(0, len(regexes), 200)]
     return pl.any_horizontal(texts.str.contains(rf"(?:^|\x00)(?:{'|'.join(some)})(?:$|\x00)") for some in alternatives)
+
+
+def covered_by(entry: Muted) -> pl.Expr:
+    """Whether a quarantine entry means a row's test, on its suite and variant."""
+    scope = (pl.col(key) == value for key in ("suite", "variant") if (value := getattr(entry, key)) is not None)
+    return pl.all_horizontal(matching([entry.test]), *scope)
 
 
 def _regex(pattern: str) -> str:

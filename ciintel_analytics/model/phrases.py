@@ -1,5 +1,6 @@
-"""Counts and lists inside messages."""
+"""Counts and lists inside messages, and the order in which people read names."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -10,3 +11,8 @@ def count(number: int, noun: str) -> str:
 def listed(values: Iterable[object], most: int = 12) -> str:
     names = sorted({str(value) if value else '""' for value in values})
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "") or "none"
+
+
+def natural(text: str) -> list[str | int]:
+    """A sort key under which run-2 comes before run-10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", text))]

@@ -17,6 +17,7 @@ from ciintel_analytics.git.repository import (
     merge_base,
     resolve,
 )
+from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError, log
 
 
@@ -24,8 +25,7 @@ def given_range(repo: pygit2.Repository, base: str | None, head: str) -> tuple[s
     """The merge base and the head, as full SHAs. With no base, it is the base branch."""
     head_sha = _known(repo, head, "head")
     if base is None:
-        build = variables.detect()
-        base = (build and build.base_branch) or fork_point(repo, head_sha, None)[0]
+        base = variables.base_branch() or fork_point(repo, head_sha, None, None)[0]
     if base is None:
         raise CiintelError("No base branch was found. Pass --base-sha.")
     if fork := merge_base(repo, _known(repo, find_ref(repo, base) or base, "base"), head_sha):
@@ -45,7 +45,7 @@ def event_range(repo: pygit2.Repository) -> tuple[str, str]:
     if name == "pull_request":
         base, head = event.get("pull_request.base.sha"), event.get("pull_request.head.sha")
     else:
-        branch = event.get("repository.default_branch") or default_branch(repo) or "main"
+        branch = event.get("repository.default_branch") or default_branch(repo) or USUAL_DEFAULTS[0]
         base, head = event.get("inputs.base_sha") or f"origin/{branch}", event.get("inputs.head_sha") or "HEAD"
     if not (base and head):
         raise CiintelError("The event in GITHUB_EVENT_PATH names no base or no head. Pass --base-sha instead.")

@@ -7,26 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 import msgspec
 import polars as pl
 
+from ciintel_analytics.model.frames import COMMIT_FILES, COMMITS
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.readers.source import Source, has_keys
 
-_TIME = pl.Datetime("us", "UTC")
-COMMITS = pl.Schema(
-    {
-        "commit_sha": pl.String(),
-        "parent_shas": pl.List(pl.String),
-        "author_name": pl.String(),
-        "author_email": pl.String(),
-        "author_date": _TIME,
-        "committer_name": pl.String(),
-        "committer_email": pl.String(),
-        "committer_date": _TIME,
-        "message": pl.String(),
-    }
-)
-FILES = pl.Schema(
-    {"commit_sha": pl.String, "path": pl.String, "old_path": pl.String, "added": pl.Int32, "deleted": pl.Int32}
-)
 _STAT = re.compile(r"^(\d{1,9}|-)\t(\d{1,9}|-)\t(.+)$", re.MULTILINE)
 _RENAME = re.compile(r"(.*)\{(.*) => (.*)\}(.*)|()(.*) => (.*)()")
 
@@ -75,7 +59,7 @@ def frames(commits: Iterable[Commit]) -> tuple[pl.DataFrame, pl.DataFrame]:
             (sha, parents.split() if isinstance(parents, str) else parents, *author, *committer, commit.message)
         )
         files += [(sha, *change) for change in _changes(commit)]
-    return pl.DataFrame(rows, COMMITS, orient="row"), pl.DataFrame(files, FILES, orient="row")
+    return pl.DataFrame(rows, COMMITS, orient="row"), pl.DataFrame(files, COMMIT_FILES, orient="row")
 
 
 def _changes(commit: Commit) -> Iterator[tuple[str, str | None, int | None, int | None]]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 import msgspec
 
 from ciintel_analytics.model.moments import moment
-from ciintel_analytics.readers.report import RAW_MESSAGE_CHARS, Format, Outcome, Report, Status, failure_text
+from ciintel_analytics.model.status import Status
+from ciintel_analytics.readers.report import RAW_MESSAGE_CHARS, Format, Outcome, Report, failure_text
 from ciintel_analytics.readers.source import Source
 
 _ENDINGS: dict[str, Status] = {"pass": "passed", "bench": "passed", "fail": "failed", "skip": "skipped"}

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from ciintel_analytics.model.moments import moment
-from ciintel_analytics.readers.report import Format, Outcome, Report, Status, failure_text, status_from
+from ciintel_analytics.model.status import Status
+from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
 
 _STATUSES: dict[str, Status] = {

@@ -6,9 +6,10 @@ from operator import mul
 from typing import NamedTuple
 
 from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.status import STATUSES, Status
 from ciintel_analytics.readers import xml
 from ciintel_analytics.readers.junit_repeats import Suite, settle_repeats
-from ciintel_analytics.readers.report import STATUSES, Format, Outcome, Report, Status, failure_text
+from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text
 from ciintel_analytics.readers.source import Source
 
 Attributes = dict[str, str]

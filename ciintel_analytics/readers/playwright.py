@@ -5,7 +5,8 @@ from collections import Counter
 from msgspec import Struct
 
 from ciintel_analytics.model.moments import moment
-from ciintel_analytics.readers.report import Format, Outcome, Report, Status, failure_text, status_from
+from ciintel_analytics.model.status import Status
+from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
 
 _VERDICTS: dict[str, Status] = {"expected": "passed", "flaky": "passed", "unexpected": "failed", "skipped": "skipped"}

@@ -5,8 +5,10 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from ciintel_analytics.model.identity import split_node_id
 from ciintel_analytics.model.moments import moment
-from ciintel_analytics.readers.report import STATUSES, Format, Outcome, Report, Status, failure_text, status_from
+from ciintel_analytics.model.status import STATUSES, Status
+from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
 
 _STATUSES: dict[str, Status] = {"passed": "passed", "failed": "failed", "rerun": "failed", "skipped": "skipped"}
@@ -44,14 +46,6 @@ class _Attempt:
     outcome: Outcome | None = None
     """None until a phase has settled it."""
     seconds: float = 0
-
-
-def split_node_id(node_id: str) -> tuple[str, str, str]:
-    """The classname and name that pytest's JUnit XML gives to the same test, and its file."""
-    path, bracket, parameters = node_id.partition("[")
-    file, *scopes = path.split("::")
-    parts = [file.replace("\\", "/").removesuffix(".py").replace("/", "."), *scopes]
-    return ".".join(parts[:-1]), parts[-1] + bracket + parameters, file
 
 
 def read(source: Source) -> list[Report]:

@@ -5,14 +5,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ciintel_analytics.model import limits
+from ciintel_analytics.model.status import Status
 from ciintel_analytics.readers.source import Source
-
-Status = Literal["skipped", "passed", "failed", "error"]
-STATUSES: tuple[Status, ...] = ("skipped", "passed", "failed", "error")
-"""From best to worst."""
 
 RAW_MESSAGE_CHARS = 2 * limits.MESSAGE_CHARS
 """Readers keep more than is stored, so that a secret is still whole when it is masked."""

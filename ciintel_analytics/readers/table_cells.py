@@ -5,10 +5,9 @@ from typing import NoReturn
 
 import polars as pl
 
+from ciintel_analytics.model.frames import STATUS
 from ciintel_analytics.model.moments import day_comes_first, moment
-from ciintel_analytics.readers.report import STATUSES
 
-STATUS = pl.Enum(STATUSES)
 RUN_COLUMNS = ("suite", "variant", "run", "commit_sha", "branch", "pull_request", "started_at")
 
 _STATUS_WORDS = {

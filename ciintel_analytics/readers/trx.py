@@ -5,8 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.status import Status
 from ciintel_analytics.readers import xml
-from ciintel_analytics.readers.report import Format, Outcome, Report, Status, failure_text, numbered, status_from
+from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, numbered, status_from
 from ciintel_analytics.readers.source import Source
 
 _STATUSES: dict[str, Status] = {

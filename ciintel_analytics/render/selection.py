@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.phrases import count
 from ciintel_analytics.model.selection import LanguageName, Selection
 from ciintel_analytics.render.text import markdown
 
@@ -26,7 +27,7 @@ def summary(selection: Selection) -> str:
     """Markdown that lists the selected tests by package, and the test files that changed."""
     span = f"between `{selection.base_sha[:12]}` and `{selection.head_sha[:12]}`"
     if selection.tests:
-        outcome = f"Selected {_count(len(selection.tests), 'test')} edited {span}, to run {selection.count}× each."
+        outcome = f"Selected {count(len(selection.tests), 'test')} edited {span}, to run {selection.count}× each."
     elif selection.files:
         outcome = f"Test files changed {span}, but no test in them was edited."
     else:
@@ -86,10 +87,6 @@ def _publish_to_github(selection: Selection) -> None:
 def _over_limit(selection: Selection, language: LanguageName) -> str:
     selected, limit = len(selection.of(language)), selection.max_selected_tests
     return f"No {_TITLES[language]} test will run: {selected} were selected, which exceeds the limit of {limit}."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _write(path: str | Path, text: str, mode: str = "w") -> None:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from ciintel_analytics.ingest.records import OPTIONAL
-from ciintel_analytics.readers.table_cells import STATUS
+from ciintel_analytics.model.frames import STATUS
 from ciintel_analytics.store.database import Database, sql_text
 
 _KEYS = ("run_key", "test_key")

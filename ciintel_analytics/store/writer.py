@@ -9,9 +9,9 @@ import polars as pl
 from ciintel_analytics.ingest.load import DESCRIPTION, Load, Part, Run, content_id, describe
 from ciintel_analytics.ingest.secrets import storable
 from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.frames import STATUS
 from ciintel_analytics.model.identity import Test
 from ciintel_analytics.model.progress import Progress, silent
-from ciintel_analytics.readers.table_cells import STATUS
 from ciintel_analytics.store import folding
 from ciintel_analytics.store.database import Database, sql_text
 from ciintel_analytics.store.known import new_parts

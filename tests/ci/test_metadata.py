@@ -102,7 +102,7 @@ def test_with_no_remote_only_the_fork_point_uses_the_local_main(origin, caplog):
     assert not caplog.text
     assert not {"base_branch", *DIFFS} & metadata(repo=origin.path).keys()
     assert "base_branch=" in caplog.text
-    assert repository.fork_point(repository.open_repository(origin.path), head, None) == ("main", main)
+    assert repository.fork_point(repository.open_repository(origin.path), head, None, None) == ("main", main)
 
 
 def test_a_worktree_with_a_detached_head_takes_its_branch_from_ci(clone, tmp_path, setenv):

@@ -10,7 +10,7 @@ SELECT
     commit_sha,
     fork_point,
     pull_request IS NULL AND coalesce(
-        branch = coalesce($default_branch, default_branch), lower(branch) IN ('main', 'master'), true
+        branch = coalesce($default_branch, default_branch), lower(branch) IN $usual_defaults, true
     ) AS on_default,
     coalesce(epoch_us(coalesce(started_at, seen_at)), 0) AS time,
     seen_at IS NULL AS clocked

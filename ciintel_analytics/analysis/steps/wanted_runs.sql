@@ -10,7 +10,7 @@ WHERE ($suite IS NULL OR suite = $suite)
         WHEN $branch IS NULL THEN mainline
         WHEN $branch = '*' THEN true
         -- A fork's pull request can come from a branch with the default branch's name.
-        WHEN $branch IN (coalesce($default_branch, default_branch), 'main', 'master')
+        WHEN $branch = coalesce($default_branch, default_branch) OR $branch IN $usual_defaults
             THEN branch = $branch AND pull_request IS NULL
         ELSE branch = $branch
     END

@@ -1,0 +1,72 @@
+"""The folder that a call works in. pygit2 is slow to import, so that happens only where there is a repository."""
+
+from collections.abc import Container, Iterable, Sequence
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from ciintel_analytics.model import settings
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.progress import Progress, silent
+
+if TYPE_CHECKING:
+    import pygit2
+
+
+class Checkout:
+    def __init__(self, path: str | Path = ".") -> None:
+        self.path = Path(path).expanduser()
+        if not self.path.is_dir():
+            raise CiintelError(f"--repo {path} is not a folder. Name the checkout.")
+
+    @cached_property
+    def folders(self) -> list[Path]:
+        """The folder itself and, inside a work tree, those above it up to its root."""
+        chain = [self.path.resolve(), *self.path.resolve().parents]
+        top = next((index for index, folder in enumerate(chain) if (folder / ".git").exists()), 0)
+        return chain[: top + 1]
+
+    @property
+    def settings_file(self) -> Path:
+        return settings.locate(self.folders)
+
+    @cached_property
+    def settings(self) -> settings.Settings:
+        return settings.read(self.settings_file)
+
+    @cached_property
+    def repo(self) -> "pygit2.Repository | None":
+        if not (self.path / "HEAD").exists() and not (self.folders[-1] / ".git").exists():
+            return None
+        from ciintel_analytics.git.repository import open_repository
+
+        return open_repository(self.path)
+
+    def resolve(self, revision: str) -> str | None:
+        if self.repo is None:
+            return None
+        from ciintel_analytics.git.repository import resolve
+
+        return resolve(self.repo, revision)
+
+    def tracked_files(self) -> list[str]:
+        if self.repo is None:
+            return []
+        from ciintel_analytics.git.repository import tracked_files
+
+        return tracked_files(self.repo)
+
+    def ancestry(self, tips: Iterable[str], known: Container[str], since: datetime | None = None) -> pl.DataFrame:
+        assert self.repo is not None
+        from ciintel_analytics.git.commits import walk
+
+        return walk(self.repo, tips, known, since)
+
+    def changed_files(self, shas: Sequence[str], progress: Progress = silent) -> pl.DataFrame:
+        assert self.repo is not None
+        from ciintel_analytics.git.commits import changed_files
+
+        return changed_files(self.repo, shas, progress)
