@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ciintel_analytics.history import History
     from ciintel_analytics.planning.edited import select
     from ciintel_analytics.sample import demo
-    from ciintel_analytics.store.ingest import LoadSummary
+    from ciintel_analytics.store.summary import LoadSummary
 
 __all__ = ["CiintelError", "GateReport", "History", "LoadSummary", "demo", "metadata", "open", "select"]
 
@@ -27,7 +27,7 @@ __all__ = ["CiintelError", "GateReport", "History", "LoadSummary", "demo", "meta
 _LATE = {
     "GateReport": "gate.verdict",
     "History": "history",
-    "LoadSummary": "store.ingest",
+    "LoadSummary": "store.summary",
     "demo": "sample",
     "metadata": "ci.metadata",
     "select": "planning.edited",

@@ -10,12 +10,12 @@ import polars as pl
 
 from ciintel_analytics.analysis import catalog
 from ciintel_analytics.analysis.filters import When, start_of
+from ciintel_analytics.ci.job import Job
 from ciintel_analytics.gate import api
 from ciintel_analytics.gate.verdict import GateReport, Rules
+from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.ingest.assemble import assemble
-from ciintel_analytics.ingest.checkout import Checkout
-from ciintel_analytics.ingest.grouping import Flags
-from ciintel_analytics.ingest.intake import Input
+from ciintel_analytics.ingest.inputs import Flags, Input, Upload
 from ciintel_analytics.ingest.load import Load, selection_rows
 from ciintel_analytics.model import settings
 from ciintel_analytics.model.branches import EVERY_BRANCH
@@ -24,13 +24,13 @@ from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.questions import Questions, as_list
 from ciintel_analytics.store import access, ingest
-from ciintel_analytics.store.ingest import LoadSummary
+from ciintel_analytics.store.summary import LoadSummary
 
 if TYPE_CHECKING:
     from ciintel_analytics.gate.quarantine import Quarantine
     from ciintel_analytics.model.selection import Selection
     from ciintel_analytics.render.charts import Charts
-    from ciintel_analytics.store.export import Exported
+    from ciintel_analytics.store.export.writing import Exported
 
 DEFAULT_STORE = os.path.join(".ciintel", "history.duckdb")
 
@@ -48,7 +48,7 @@ class History(Questions):
 
     def ingest(
         self,
-        *paths: Input | list[Input] | Iterator[Input],
+        *paths: Input | Upload | list[Input] | Iterator[Input],
         suite: str | None = None,
         variant: str | None = None,
         commit: str | None = None,
@@ -69,10 +69,19 @@ class History(Questions):
         """
         path = self._store()
         inputs = [one for given in paths for one in (given if isinstance(given, list | tuple | Iterator) else [given])]
-        pairs = tuple((key, str(value)) for key, value in (metadata or {}).items())
-        flags = Flags(suite, variant, commit, branch, run, attempt, started_at, each, pairs)
+        flags = Flags.given(
+            suite=suite,
+            variant=variant,
+            commit_sha=commit,
+            branch=branch,
+            run=run,
+            attempt=attempt,
+            started_at=started_at,
+            each=each,
+            metadata=metadata,
+        )
         checkout = Checkout(repo or self._repo)
-        load = assemble(inputs, flags, checkout, skip_bad=skip_bad, progress=progress)
+        load = assemble(inputs, flags, Job(checkout), skip_bad=skip_bad, progress=progress)
         return ingest.ingest(path, load, checkout, skip_bad, progress)
 
     def backfill(
@@ -100,9 +109,10 @@ class History(Questions):
 
     def record_selection(self, selection: "Selection") -> LoadSummary:
         """Store a selection, for the `selection` audit and so that the gate expects only those tests."""
-        rows = [(t.language, t.package, t.name, t.import_path, selection.count) for t in selection.runnable]
-        load = Load(selections=[selection_rows(selection.base_sha, selection.head_sha, rows)])
-        return ingest.ingest(self._store(), load, Checkout(self._repo), False, silent)
+        rows = selection_rows(
+            selection.base_sha, selection.head_sha, dict.fromkeys(selection.runnable, selection.count)
+        )
+        return ingest.ingest(self._store(), Load(rows=(rows,)), Checkout(self._repo))
 
     def gate(
         self,
@@ -137,7 +147,7 @@ class History(Questions):
             false_alarm_rate=false_alarm_rate,
         )
         rules = Rules(policy, as_list(golden) or shared.golden, shared.quarantine)
-        flags, checkout = Flags(suite, variant, commit), Checkout(repo or self._repo)
+        flags, checkout = Flags.given(suite=suite, variant=variant, commit_sha=commit), Checkout(repo or self._repo)
         if baseline is None:
             return api.gate_on_history(current, flags, rules, checkout, lambda: self._open(repo), base, base_variant)
         if base or base_variant:
@@ -164,7 +174,7 @@ class History(Questions):
             self._shown.append(catalog.answer("compare_summary" if summary else "compare").sql)
         rows = api.comparison(
             runs,
-            Flags(suite, variant),
+            Flags.given(suite=suite, variant=variant),
             Checkout(self._repo),
             lambda: self._filtered(suite, variant, branch, since, True),
             summary,
@@ -206,7 +216,7 @@ class History(Questions):
 
     def export(self, folder: str | Path, *, progress: Progress = silent) -> "Exported":
         """Add to a folder of Parquet files what it lacks of this history. `ingest` and `open` read it back."""
-        from ciintel_analytics.store.export import write_export
+        from ciintel_analytics.store.export.writing import write_export
 
         if "://" in str(folder):
             raise CiintelError(f"{folder}: export writes to a local folder. Copy that with rclone or `aws s3 sync`.")

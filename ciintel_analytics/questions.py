@@ -11,8 +11,8 @@ import polars as pl
 from ciintel_analytics.analysis import filters
 from ciintel_analytics.analysis.filters import When
 from ciintel_analytics.analysis.session import Session, opened
+from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.git.owners import with_owner
-from ciintel_analytics.ingest.checkout import Checkout
 from ciintel_analytics.model import settings
 from ciintel_analytics.model.branches import EVERY_BRANCH
 from ciintel_analytics.model.errors import CiintelError

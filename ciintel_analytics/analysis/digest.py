@@ -7,8 +7,9 @@ import polars as pl
 
 from ciintel_analytics.analysis import filters
 from ciintel_analytics.analysis.session import Session
+from ciintel_analytics.ci.job import Job
+from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.git.owners import with_owner
-from ciintel_analytics.ingest.checkout import Checkout
 
 _TEST = ["suite", "variant", "test_id"]
 
@@ -59,4 +60,4 @@ def gather(session: Session, since: filters.When, checkout: Checkout, tolerance:
         frames[name] = with_owner(frames[name], checkout, None)
     shas = session.database.frame("SELECT commit_sha FROM run_facts ORDER BY started_at DESC LIMIT 20")["commit_sha"]
     is_this_project = any(checkout.resolve(sha) for sha in shas.drop_nulls())
-    return Digest(start, end, url or (checkout.fields.get("repository_url") if is_this_project else None), frames)
+    return Digest(start, end, url or (Job(checkout).fields.get("repository_url") if is_this_project else None), frames)

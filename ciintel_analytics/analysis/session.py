@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from ciintel_analytics.analysis import catalog, order
-from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.store import access, folder
+from ciintel_analytics.store import access
 from ciintel_analytics.store.database import Database
-from ciintel_analytics.store.writer import Writer
+from ciintel_analytics.store.export import reading as folder
 
 if TYPE_CHECKING:
     from ciintel_analytics.analysis.spark import Cluster
@@ -98,26 +97,6 @@ class Session:
         placed, line = order.place(runs if judged is None else pl.concat([runs, judged], how="diagonal_relaxed"), graph)
         self.provide("run_order", placed)
         self.provide("commit_line", line)
-
-
-class Scratch(Database):
-    """An empty store in memory, for runs that are judged and not kept."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        access.create_tables(self)
-
-    @contextmanager
-    def holding(self, load: Load) -> Iterator[Session]:
-        self.run("BEGIN")
-        try:
-            Writer(self, load, summaries=False).write()
-            if load.has_errors:
-                access.create_views(self)
-            self.run("CREATE TEMP VIEW wanted_runs AS FROM run_facts")
-            yield Session(self, {"wanted_runs"})
-        finally:
-            self.run("ROLLBACK")
 
 
 @contextmanager

@@ -13,9 +13,10 @@ import polars as pl
 from ciintel_analytics.analysis.catalog import tables_in
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.readers import export
-from ciintel_analytics.store import folder
-from ciintel_analytics.store.access import DERIVED_VIEWS
 from ciintel_analytics.store.database import Database, first_line, sql_text, used
+from ciintel_analytics.store.export import manifests, reading
+from ciintel_analytics.store.schema import DERIVED_VIEWS, sql_types
+from ciintel_analytics.store.tables import BIG, EXPORTED, SMALL
 
 try:
     import pyarrow
@@ -67,7 +68,7 @@ class Cluster:
     def _attach(self, location: str, database: Database) -> None:
         root = location.rstrip("/") if "://" in location else str(Path(location).resolve())
         if "://" not in location and Path(location).is_dir():
-            files = export.local_files(Path(location))
+            files = manifests.local_files(Path(location))
         else:
             try:
                 texts = self._spark.read.text(
@@ -76,19 +77,23 @@ class Cluster:
             except AnalysisException:
                 texts = []
             if not texts:
-                raise export.unfinished(location)
-            files = export.listed_files(location, [(f"{root}/{export.MANIFESTS}", row[0].encode()) for row in texts])
+                raise manifests.unfinished(location)
+            files = manifests.listed_files(location, [(f"{root}/{export.MANIFESTS}", row[0].encode()) for row in texts])
 
         def read(table: str) -> Any:
-            return self._spark.read.parquet(*(f"{root}/{path}" for path in files[table]))
+            """With the columns named, so that one which a file lacks is NULL."""
+            types = sql_types(EXPORTED[table].exported_columns).items()
+            columns = [f"`{name}` {sqlglot.exp.DataType.build(kind, 'duckdb').sql('spark')}" for name, kind in types]
+            return self._spark.read.schema(", ".join(columns)).parquet(*(f"{root}/{path}" for path in files[table]))
 
-        for table in filter(files.get, export.SMALL_TABLES):
+        reading.name_files(database, Path(), {table: [] for table, paths in files.items() if not paths})
+        for table in filter(files.get, SMALL):
             database.put(f"exported_{table}", pl.DataFrame(read(table).toArrow()))
-        folder.create_small_tables(database, files)
-        for table in filter(files.get, export.BIG_TABLES):
+        reading.create_small_tables(database, files)
+        for table in filter(files.get, BIG):
             self._name(f"exported_{table}", read(table), made_here=True)
-        for name, sql in [*folder.big_views(), *((name, sql_text(name)) for name in DERIVED_VIEWS)]:
-            self._name(name, self._query(sql, {}, database), made_here=True)
+        for name, file in (reading.BIG_VIEWS | {name: name for name in DERIVED_VIEWS}).items():
+            self._name(name, self._query(sql_text(file), {}, database), made_here=True)
 
     def reduce(self, name: str, sql: str, parameters: Mapping[str, object], database: Database) -> None:
         self._cached.append(self._query(sql, parameters, database).cache())

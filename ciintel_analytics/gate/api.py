@@ -1,19 +1,20 @@
 """From a caller's arguments to a verdict, or to a comparison."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from ciintel_analytics.analysis.session import Scratch, Session
+from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.gate import sides, two_runs
 from ciintel_analytics.gate.sides import Opener
 from ciintel_analytics.gate.verdict import GateReport, Rules
-from ciintel_analytics.ingest.checkout import Checkout
-from ciintel_analytics.ingest.grouping import Flags
-from ciintel_analytics.ingest.intake import Input
+from ciintel_analytics.git.checkout import Checkout
+from ciintel_analytics.ingest.inputs import Flags, Input
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import listed
-from ciintel_analytics.store.known import adopt_stored_names
+from ciintel_analytics.store.known import under_stored_names
+from ciintel_analytics.store.scratch import Scratch
 
 _PER_RUN = {"statuses": "status", "scores": "score", "durations_ms": "duration_ms"}
 
@@ -41,11 +42,13 @@ def gate_on_history(
         with sides.opened_for(current, opener) as session:
             side = sides.stored_side(session, str(current), flags, checkout)
             return on_history.judge(session, side, rules, checkout, base, base_variant)
-    load = sides.read_files(current, flags, checkout)
+    loads = sides.read_files(current, flags, checkout)
     with opener() as session, Scratch() as scratch:
-        adopt_stored_names(session.database, load.runs, any_name=True)
-        sides.add_stored_shards(session, load)
-        return on_history.judge(session, sides.side_of(current, load, scratch), rules, checkout, base, base_variant)
+        loads = [replace(load, runs=under_stored_names(session.database, load.runs, any_name=True)) for load in loads]
+        stored = sides.stored_shards(session, [run for load in loads for run in load.runs])
+        return on_history.judge(
+            session, sides.side_of(current, loads, scratch, stored), rules, checkout, base, base_variant
+        )
 
 
 def comparison(runs: Sequence[Input], flags: Flags, checkout: Checkout, opener: Opener, summary: bool) -> pl.DataFrame:

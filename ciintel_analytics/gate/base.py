@@ -7,12 +7,12 @@ import polars as pl
 
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.ci import variables
-from ciintel_analytics.ingest.checkout import Checkout
-from ciintel_analytics.ingest.load import Run
+from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import listed
-from ciintel_analytics.store.known import stored_commits
+from ciintel_analytics.model.runs import Run
+from ciintel_analytics.store.commits import stored_commits
 
 _END_OF_TIME = 1 << 62
 

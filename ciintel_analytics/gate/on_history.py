@@ -10,10 +10,10 @@ from ciintel_analytics.gate import calibration, verdict
 from ciintel_analytics.gate.base import Base, find_base
 from ciintel_analytics.gate.sides import Side, standing_errors
 from ciintel_analytics.gate.verdict import HAD_RUN, RAN, GateReport, Rules
-from ciintel_analytics.ingest.checkout import Checkout
-from ciintel_analytics.ingest.load import Run
+from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import count, listed
+from ciintel_analytics.model.runs import Run
 
 _PAST = ("runs", "flaky", "attempts", "failed_attempts", "trials", "failed_trials")
 _NAMES = ("classname", "name", "title", "file")

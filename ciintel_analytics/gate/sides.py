@@ -3,24 +3,29 @@
 import glob
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from ciintel_analytics.analysis.session import Scratch, Session
+from ciintel_analytics.analysis.session import Session
+from ciintel_analytics.ci.job import Job
+from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.ingest.assemble import assemble
-from ciintel_analytics.ingest.checkout import Checkout
-from ciintel_analytics.ingest.grouping import Flags
-from ciintel_analytics.ingest.intake import Input, label_of
-from ciintel_analytics.ingest.load import DESCRIPTION, Load, Part, Run
+from ciintel_analytics.ingest.inputs import Flags, Input, label_of
+from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.model.branches import EVERY_BRANCH
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.frames import STATUS
-from ciintel_analytics.model.identity import Test
+from ciintel_analytics.model.frames import runs_in
 from ciintel_analytics.model.phrases import listed
+from ciintel_analytics.model.runs import Run
+from ciintel_analytics.store import rows
 from ciintel_analytics.store.access import NoStoreError
+from ciintel_analytics.store.export.merging import load_of
+from ciintel_analytics.store.readback import as_load
+from ciintel_analytics.store.scratch import Scratch
+from ciintel_analytics.store.tables import ERRORS
 
 Opener = Callable[[], AbstractContextManager[Session]]
 LEG = ["suite", "variant"]
@@ -69,21 +74,26 @@ def opened_for(given: Input, opener: Opener) -> Iterator[Session]:
         ) from None
 
 
-def read_files(given: Input, flags: Flags, checkout: Checkout | None) -> Load:
-    load = assemble([given], flags, checkout)
-    load.runs = [run for run in load.runs if not run.control]
-    if len({(run.suite, run.variant) for run in load.runs}) < len(load.runs):
+def read_files(given: Input, flags: Flags, checkout: Checkout | None) -> list[Load]:
+    load = assemble([given], flags, Job(checkout) if checkout else None)
+    loads = [replace(load, runs=tuple(run for run in load.runs if not run.control)), *map(load_of, load.exports)]
+    runs = [run for load in loads for run in load.runs]
+    if len({run.series for run in runs}) < len(runs):
         raise CiintelError(
-            f"{label_of(given)} holds {len(load.runs):,} runs ({listed((run.run for run in load.runs), 4)}), "
+            f"{label_of(given)} holds {len(runs):,} runs ({listed((run.run for run in runs), 4)}), "
             "and a side is one run for each suite and variant. Name one file, or ingest them and name a stored run."
         )
-    return load
+    return loads
 
 
-def side_of(given: Input, load: Load, scratch: Scratch) -> Side:
-    with scratch.holding(load) as session:
-        errors = standing_errors(session) if load.has_errors else []
-        return Side(label_of(given), load.runs, session.ask("side"), errors, load.empty_shards, pl.concat(load.commits))
+def side_of(given: Input, loads: Sequence[Load], scratch: Scratch, stored: Sequence[Load] = ()) -> Side:
+    with scratch.holding([*stored, *loads]) as has_errors:
+        session = Session(scratch, {"wanted_runs"})
+        errors = standing_errors(session) if has_errors else []
+        commits = [frame for load in loads for table, frame in load.rows if table == "commits"]
+        runs = [run for load in loads for run in load.runs]
+        empty = list(loads[0].empty_shards)
+        return Side(label_of(given), runs, session.ask("side"), errors, empty, pl.concat(commits) if commits else None)
 
 
 def standing_errors(session: Session) -> list[tuple[str, str, str, str]]:
@@ -94,15 +104,14 @@ def standing_errors(session: Session) -> list[tuple[str, str, str, str]]:
 
 
 def stored_side(session: Session, reference: str, flags: Flags, checkout: Checkout) -> Side:
-    session.restart(suite=flags.suite, variant=flags.variant, branch=session.parameters["branch"] or EVERY_BRANCH)
+    session.restart(
+        suite=flags.facts.suite, variant=flags.facts.variant, branch=session.parameters["branch"] or EVERY_BRANCH
+    )
     session.need("wanted_runs")
     chosen = _resolve(session.database.frame("FROM wanted_runs ORDER BY run_order DESC"), reference, checkout)
     session.focus(chosen)
-    runs = {row["run_key"]: Run(**{key: row[key] for key in DESCRIPTION.names()[1:]}) for row in chosen.to_dicts()}
-    pairs = "SELECT run_key, key, value FROM metadata_facts SEMI JOIN wanted_runs USING (run_key)"
-    for run_key, key, value in session.database.rows(pairs):
-        runs[run_key].metadata.add((key, value))
-    return Side(reference, list(runs.values()), session.ask("side"), standing_errors(session))
+    pairs = session.database.frame("SELECT run_id, key, value FROM metadata_facts JOIN wanted_runs USING (run_key)")
+    return Side(reference, runs_in(chosen, pairs), session.ask("side"), standing_errors(session))
 
 
 def _resolve(runs: pl.DataFrame, reference: str, checkout: Checkout) -> pl.DataFrame:
@@ -130,31 +139,18 @@ def _resolve(runs: pl.DataFrame, reference: str, checkout: Checkout) -> pl.DataF
     )
 
 
-def add_stored_shards(session: Session, load: Load) -> None:
-    """Bring in what the store holds of the same runs, so that the re-run of one shard is judged with the others."""
+def stored_shards(session: Session, runs: Sequence[Run]) -> list[Load]:
+    """What the store holds of the same runs, so that the re-run of one shard is judged with the others."""
     database = session.database
-    runs = {run.run_id: run for run in load.runs}
-    stored = database.frame("FROM run_facts WHERE run_id IN $ids", {"ids": list(runs)}) if runs else pl.DataFrame()
+    stored = database.frame("FROM run_facts WHERE run_id IN $ids", {"ids": ["", *(run.run_id for run in runs)]})
     if stored.is_empty():
-        return
+        return []
     session.focus(stored)
-    parts = {}
-    for run_id, key, attempt, digest in database.rows(
-        "SELECT run_id, part_key, build_attempt, digest FROM parts JOIN wanted_runs USING (run_key) ORDER BY ALL"
-    ):
-        parts[key] = Part(next(load.part_codes), f"the stored run {runs[run_id].run}", digest, attempt)
-        runs[run_id].parts.insert(0, parts[key])
-    for key, scope, message in database.rows("FROM error_facts WHERE part_key IN $keys", {"keys": list(parts)}):
-        parts[key].errors.append((scope, message))
     session.need("run_attempts")
-    attempts = database.frame("FROM run_attempts JOIN test_facts USING (test_key) ORDER BY part_key, test_key, ordinal")
-    numbers = [load.records.number_of(Test(*row)) for row in attempts.select(Test._fields).iter_rows()]
-    codes = pl.col("part_key").replace_strict({key: part.code for key, part in parts.items()}, return_dtype=pl.UInt32)
-    load.records.keep(
-        attempts.with_columns(
-            pl.col("status").cast(STATUS),
-            part=codes,
-            test=pl.Series(numbers, dtype=pl.UInt32),
-            superseded=pl.col("verdict").is_null(),
-        )
-    )
+    parts = database.frame("SELECT parts.*, run_id FROM parts JOIN wanted_runs USING (run_key) ORDER BY part_key")
+    tests = database.frame("FROM test_facts SEMI JOIN run_attempts USING (test_key)")
+    attempts = database.frame("FROM run_attempts ORDER BY part_key, test_key, ordinal")
+    attempts = attempts.join(parts.select("part_key", "part_id"), on="part_key", maintain_order="left")
+    attempts = attempts.join(tests.select("test_key", "test_id"), on="test_key", maintain_order="left")
+    errors = database.frame(rows.exported(ERRORS))
+    return [as_load("the store", stored, parts, tests, [attempts], {"run_errors": errors})]

@@ -1,1 +1,5 @@
-"""From paths to a `Load`: find the files, read them, name their tests and group them into runs."""
+"""From sources to runs, in stages. Each takes a frozen value and returns a new one.
+
+`discovery` lists the files, `intake` reads them, `grouping` sorts their reports into runs, and `attaching` adds what
+git and CI know. `assemble` calls them in turn, and returns a `Load` for the store.
+"""

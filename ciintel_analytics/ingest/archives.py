@@ -68,7 +68,7 @@ def _unpacked(found: Found, split: bool, allowance: _Allowance, depth: int) -> I
         for path in sorted(paths, key=natural):
             child = posixpath.relpath(path, top or ".").partition("/")[0]
             unit = f"{source.name}/{child}" if split else found.unit
-            member = Found(members[path], False, _run_file(path, members) or found.run_file, unit)
+            member = Found(members[path], False, _run_file(path, members) or found.run_file, unit, found.told)
             yield from _unpacked(member, False, allowance, depth + 1)
 
 

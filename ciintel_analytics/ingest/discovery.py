@@ -4,14 +4,16 @@ import glob
 import io
 import os
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
+from ciintel_analytics.ingest.inputs import Upload
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import natural
+from ciintel_analytics.model.runs import RunFacts
 from ciintel_analytics.readers.export import is_export
 from ciintel_analytics.readers.run_file import RUN_FILE
 from ciintel_analytics.readers.source import Source
@@ -19,7 +21,7 @@ from ciintel_analytics.readers.source import Source
 _NEVER_REPORTS = {".git", ".venv", ".ciintel", "node_modules", "__pycache__"}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Found:
     source: Source
     named: bool
@@ -27,30 +29,38 @@ class Found:
     run_file: Source | None
     unit: str
     """With --each: the path, or the child of the lone folder, that it came from."""
+    told: RunFacts | None = None
+    """What the source of an upload says about its run."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Listing:
-    files: list[Found] = field(default_factory=list)
-    exports: list[Path] = field(default_factory=list)
-    lone: bool = False
+    files: tuple[Found, ...]
+    exports: tuple[Path, ...]
+    lone: bool
     """The call names one path, so with --each the children of an archive are the runs."""
 
 
-def discover(paths: Sequence[str | Path]) -> Listing:
-    matches = [match for path in paths for match in _matches(os.path.expanduser(path))]
-    listing = Listing(lone=len(matches) == 1)
-    run_files: dict[str, Source | None] = {}
-    for path, named in matches:
-        if os.path.isdir(path):
-            _scan(listing, path, None, None if listing.lone else path)
+def discover(paths: Sequence[str | Path | Upload]) -> Listing:
+    given = [(path.path, path.facts) if isinstance(path, Upload) else (path, None) for path in paths]
+    matches = [(*match, told) for path, told in given for match in _matches(os.path.expanduser(path))]
+    lone, beside = len(matches) == 1, cache(_run_file_in)
+    files, exports = [], []
+    for path, named, told in matches:
+        if not os.path.isdir(path):
+            files.append(Found(_on_disk(path), named, beside(os.path.dirname(path)), path, told))
             continue
-        folder = os.path.dirname(path)
-        if folder not in run_files:
-            beside = os.path.join(folder, RUN_FILE)
-            run_files[folder] = _on_disk(beside) if os.path.isfile(beside) else None
-        listing.files.append(Found(_on_disk(path), named, run_files[folder], path))
-    return listing
+        for entry in _scan(path, None, None if lone else path):
+            if isinstance(entry, Path):
+                exports.append(entry)
+            else:
+                files.append(replace(entry, told=told) if told else entry)
+    return Listing(tuple(files), tuple(exports), lone)
+
+
+def _run_file_in(folder: str) -> Source | None:
+    path = os.path.join(folder, RUN_FILE)
+    return _on_disk(path) if os.path.isfile(path) else None
 
 
 def _matches(path: str) -> list[tuple[str, bool]]:
@@ -63,8 +73,9 @@ def _matches(path: str) -> list[tuple[str, bool]]:
 
 
 def _scan(
-    listing: Listing, folder: str, run_file: Source | None, unit: str | None, above: tuple[str, ...] = ()
-) -> None:
+    folder: str, run_file: Source | None, unit: str | None, above: tuple[str, ...] = ()
+) -> Iterator[Found | Path]:
+    """The files under a folder, and the folders that are exports."""
     real = os.path.realpath(folder)
     if real in above:
         return
@@ -75,14 +86,14 @@ def _scan(
     except OSError as error:
         raise CiintelError(f"{folder}: cannot be listed: {error.strerror}. Check its permissions.") from None
     if is_export(Path(folder), [entry.name for entry in entries]):
-        listing.exports.append(Path(folder))
+        yield Path(folder)
         return
     run_file = next((_on_disk(entry.path) for entry in entries if entry.name == RUN_FILE), run_file)
     for entry in entries:
         if entry.is_file() and not entry.name.startswith("._"):
-            listing.files.append(Found(_on_disk(entry.path), False, run_file, unit or entry.path))
+            yield Found(_on_disk(entry.path), False, run_file, unit or entry.path)
         elif entry.is_dir() and entry.name not in _NEVER_REPORTS:
-            _scan(listing, entry.path, run_file, unit or entry.path, (*above, real))
+            yield from _scan(entry.path, run_file, unit or entry.path, (*above, real))
 
 
 def _on_disk(path: str) -> Source:

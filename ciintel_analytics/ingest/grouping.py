@@ -1,111 +1,103 @@
-"""Decide which run each piece belongs to, and what is known about that run."""
+"""Decide which run each part belongs to, and what is known about that run."""
 
-import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from ciintel_analytics.ci.fields import FIELDS
-from ciintel_analytics.ingest.intake import Piece
-from ciintel_analytics.ingest.load import Load, Run, content_id
-from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.moments import moment
+from msgspec.structs import replace
 
-_DETAILS = ("branch", "default_branch", "pull_request", "head_sha", "fork_point", "repository_url")
-_NOT_METADATA = (FIELDS | {"started_at"}) - {"base_branch", "base_sha", "pipeline_slug", "build_uuid"}
+from ciintel_analytics.ingest.inputs import Flags
+from ciintel_analytics.ingest.intake import LoosePart
+from ciintel_analytics.model.runs import Part, Run, RunFacts, content_id
 
-
-@dataclass(frozen=True)
-class Flags:
-    """What the caller says about the runs. It wins over anything found."""
-
-    suite: str | None = None
-    variant: str | None = None
-    commit: str | None = None
-    branch: str | None = None
-    run: str | None = None
-    attempt: int | None = None
-    started_at: str | datetime | None = None
-    each: bool = False
-    metadata: tuple[tuple[str, str], ...] = ()
-
-    def __post_init__(self) -> None:
-        if self.each and self.run:
-            raise CiintelError("--each makes a run of each path, and --run names one run. Leave one of them out.")
-        stated = self.stated()
-        if (started_at := stated.get("started_at")) and not moment(started_at):
-            raise CiintelError(f"--started-at {started_at} is ambiguous or no date. Write it as 2026-03-04T10:00Z.")
-        if not re.fullmatch(r"[1-9][0-9]{0,5}", attempt := stated.get("attempt", "1")):
-            raise CiintelError(f"--attempt counts from 1, up to 999999. It cannot be {attempt!r}.")
-
-    def stated(self) -> dict[str, Any]:
-        given = {key: getattr(self, key) for key in ("suite", "variant", "branch", "run", "attempt", "started_at")}
-        given["commit_sha"] = self.commit
-        return dict(self.metadata) | {key: str(value) for key, value in given.items() if value not in (None, "")}
+_UNNAMED = RunFacts(suite="default", variant="", attempt=1)
 
 
-def group(load: Load, pieces: Sequence[Piece], flags: Flags, collected: dict[str, str]) -> list[Run]:
-    """The runs that the pieces make. `collected` comes from the checkout and CI, and ranks last."""
-    stated = flags.stated()
-    groups: defaultdict[tuple[object, ...], list[tuple[Piece, dict[str, Any]]]] = defaultdict(list)
-    for piece in pieces:
-        own = {key: value for key, value in piece.own.items() if value}
-        facts = (piece.run_file | own if piece.is_table else own | piece.run_file) | stated
-        piece.part.attempt_is_stated = "attempt" in facts
-        facts = {"suite": "default", "variant": ""} | collected | facts
-        piece.part.attempt = max(1, int(facts.get("attempt", 1)))
-        if piece.control:
-            facts["variant"] += "+baseline"
-        if facts.get("run"):
-            company: object = facts["run"]
-        elif piece.standalone:
-            company = (piece.part.digest, piece.fault, flags.each and piece.unit)
-        else:
-            company = (flags.each and piece.unit, piece.run_file.get("started_at"))
-        groups[facts["suite"], facts["variant"], facts.get("commit_sha", "").lower(), company].append((piece, facts))
+class Grouped(NamedTuple):
+    runs: tuple[Run, ...]
+    bad: tuple[str, ...]
+    """Why each run that was left out was left out."""
+
+
+class _Member(NamedTuple):
+    loose: LoosePart
+    part: Part
+    facts: RunFacts
+
+
+def group(parts: Sequence[LoosePart], flags: Flags, attached: RunFacts | None = None) -> Grouped:
+    """The runs that the parts make. What is `attached` comes from the checkout and CI, and ranks last."""
+    last = attached.over(_UNNAMED) if attached else _UNNAMED
+    groups: defaultdict[tuple[object, ...], list[_Member]] = defaultdict(list)
+    for loose in parts:
+        stated = flags.facts.over(loose.facts)
+        facts = stated.over(last)
+        if loose.control:
+            facts = replace(facts, variant=f"{facts.variant}+baseline")
+        part = replace(loose.part, attempt=facts.attempt, attempt_is_stated=stated.attempt is not None)
+        key = facts.suite, facts.variant, (facts.commit_sha or "").lower(), facts.run or _company(loose, flags.each)
+        groups[key].append(_Member(loose, part, facts))
 
     runs: dict[str, Run] = {}
+    bad: list[str] = []
     for members in groups.values():
-        if faults := [piece.fault for piece, _ in members if piece.fault]:
+        if faults := [member.loose.fault for member in members if member.loose.fault]:
             others = len(members) - len(faults)
-            load.bad += dict.fromkeys(faults)
-            load.bad[-1] += f" Its run is left out, with {others} more of its files." if others else ""
+            bad += dict.fromkeys(faults)
+            bad[-1] += f" Its run is left out, with {others} more of its files." if others else ""
         else:
             run = _run(members, flags.each)
             runs.setdefault(run.run_id, run)
-    return list(runs.values())
+    return Grouped(tuple(runs.values()), tuple(bad))
 
 
-def _run(members: list[tuple[Piece, dict[str, Any]]], each: bool) -> Run:
-    first, facts = members[0]
-    parts = {(piece.part.attempt, piece.part.digest): piece.part for piece, _ in reversed(members)}
-    label = content_id(*sorted({digest for _, digest in parts}), *filter(None, [first.run_file.get("started_at")]))[:12]
+def _company(loose: LoosePart, each: bool) -> tuple[object, ...]:
+    """What the parts of a run with no name have in common."""
+    unit = each and loose.origin.unit
+    return (loose.part.digest, loose.fault, unit) if loose.standalone else (unit, loose.stated_time)
+
+
+def _run(members: Sequence[_Member], each: bool) -> Run:
+    first, _, facts = members[0]
+    said = [member.facts for member in members]
+    parts = {(member.part.attempt, member.part.digest): member.part for member in reversed(members)}
+    label = content_id(*sorted({part.digest for part in parts.values()}), *filter(None, [first.stated_time]))[:12]
     if each:
-        label = f"{Path(first.unit).resolve().name.encode(errors='replace').decode()}@{label[:8]}"
-    run = Run(
-        facts["suite"],
-        facts["variant"],
-        facts.get("commit_sha", "").lower() or None,
-        facts.get("run") or label,
-        named=bool(facts.get("run")),
-        time_is_stated="started_at" in first.run_file,
+        label = f"{Path(first.origin.unit).resolve().name.encode(errors='replace').decode()}@{label[:8]}"
+    started_at = min(filter(None, (one.started_at for one in said)), default=None)
+    seen_at = None if started_at else _seen_at(members)
+    branch = _least(one.branch for one in said)
+    return Run(
+        facts.suite or "",
+        facts.variant or "",
+        (facts.commit_sha or "").lower() or None,
+        facts.run or label,
+        branch=branch and branch.removeprefix("refs/heads/"),
+        default_branch=_least(one.default_branch for one in said),
+        pull_request=_least(one.pull_request for one in said),
+        head_sha=_least(one.head_sha for one in said),
+        fork_point=_least(one.fork_point for one in said),
+        repository_url=_least(one.repository_url for one in said),
+        started_at=started_at or (None if first.is_table else seen_at),
+        seen_at=seen_at,
+        named=bool(facts.run),
+        time_is_stated=first.stated_time is not None,
         control=first.control,
-        parts=sorted(parts.values(), key=lambda part: part.code),
+        metadata=tuple(sorted({pair for one in said for pair in one.metadata})),
+        parts=tuple(sorted(parts.values(), key=lambda part: part.code)),
     )
-    for key in _DETAILS:
-        setattr(run, key, min((facts[key] for _, facts in members if facts.get(key)), default=None))
-    if run.branch:
-        run.branch = run.branch.removeprefix("refs/heads/")
-    times = {facts["started_at"] for _, facts in members if "started_at" in facts}
-    run.started_at = min(
-        filter(None, (moment(time) if isinstance(time, str) else time for time in times)), default=None
-    )
-    if run.started_at is None:
-        run.seen_at = first.own.get("seen_at") or datetime.fromtimestamp(min(p.modified for p, _ in members), UTC)
-        run.started_at = None if first.is_table else run.seen_at
-    own_keys = {key for _, facts in members for key in facts} - _NOT_METADATA - {"seen_at"}
-    run.metadata = {(key, facts[key]) for key in own_keys for _, facts in members if key in facts}
-    return run
+
+
+def _least(values: Iterable[str | None]) -> str | None:
+    """Where shards disagree, this is the same in whatever order they come."""
+    return min(filter(None, values), default=None)
+
+
+def _seen_at(members: Sequence[_Member]) -> datetime:
+    """When the run's files were written. The runs of one table follow their rows."""
+    first = members[0].loose
+    if first.place_in_table is not None:
+        return datetime.fromtimestamp(first.origin.modified, UTC) + timedelta(microseconds=first.place_in_table)
+    return datetime.fromtimestamp(min(member.loose.origin.modified for member in members), UTC)

@@ -4,173 +4,218 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct
 
 from ciintel_analytics.ingest.archives import unpacked
+from ciintel_analytics.ingest.collector import Collector
 from ciintel_analytics.ingest.discovery import Found, discover
-from ciintel_analytics.ingest.load import Load, Part
+from ciintel_analytics.ingest.inputs import Input, Upload
+from ciintel_analytics.ingest.other_files import refuse_unless_foreign
+from ciintel_analytics.ingest.records import Records
 from ciintel_analytics.ingest.tables import add_table
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.identity import place
 from ciintel_analytics.model.progress import Progress
+from ciintel_analytics.model.runs import Part, RunError, RunFacts
 from ciintel_analytics.readers import commit_log, formats, matrix, run_file, table
 from ciintel_analytics.readers.formats import Parsed, reading
-from ciintel_analytics.readers.source import HEAD_BYTES, Source
+from ciintel_analytics.readers.run_file import RunFile
+from ciintel_analytics.readers.source import Source
 from ciintel_analytics.readers.workers import read_ahead
-from ciintel_analytics.readers.xml import root_of
-
-Input = str | Path | pl.DataFrame | pl.LazyFrame
-
-_REPORT_NAME = re.compile(r"\.(xml|trx|json|jsonl|ndjson|parquet)(\.gz)?$", re.IGNORECASE)
 
 
-@dataclass
-class Piece:
+class Origin(NamedTuple):
+    """Where a report or table lay."""
+
+    unit: str
+    modified: float
+    run_file: RunFile | None = None
+    told: RunFacts | None = None
+
+    @property
+    def facts(self) -> RunFacts:
+        """A run.json wins over an upload's source. Both win over a report, and give way to a table's columns."""
+        told = self.told or RunFacts()
+        return self.run_file.facts.over(told) if self.run_file else told
+
+
+class LoosePart(Struct, frozen=True):
     """A part that has no run yet, with the evidence for choosing one."""
 
     part: Part
-    unit: str
-    modified: float
-    run_file: dict[str, str]
-    own: dict[str, Any] = field(default_factory=dict)
-    """What the file itself says about its run."""
+    origin: Origin
+    facts: RunFacts
+    """What the file and its origin say about its run."""
     standalone: bool = False
-    is_table: bool = False
+    place_in_table: int | None = None
+    """For a run of a table: how many others begin before it."""
     control: bool = False
     fault: str | None = None
+    """With --skip-bad: why the file could not be read."""
+
+    @property
+    def is_table(self) -> bool:
+        return self.place_in_table is not None
+
+    @property
+    def stated_time(self) -> str | None:
+        return self.origin.run_file.stated_time if self.origin.run_file else None
 
 
-@dataclass
+class Matrix(NamedTuple):
+    name: str
+    run_file: RunFile | None
+    entries: list[matrix.Entry]
+
+
+@dataclass(frozen=True)
 class Intake:
-    progress: Progress
-    skip_bad: bool = False
-    load: Load = field(default_factory=Load)
-    pieces: list[Piece] = field(default_factory=list)
-    commits: list[commit_log.Commit] = field(default_factory=list)
-    matrices: list[tuple[str, dict[str, str], list[tuple[str, str, int]]]] = field(default_factory=list)
-    exports: list[Path] = field(default_factory=list)
-    run_files: dict[str, dict[str, str]] = field(default_factory=dict)
+    parts: tuple[LoosePart, ...]
+    records: Records
+    run_files: tuple[RunFile, ...]
+    commits: tuple[commit_log.Commit, ...]
+    matrices: tuple[Matrix, ...]
+    exports: tuple[Path, ...]
+    files: int
+    passed_over: int
 
-    def read(self, inputs: Sequence[Input]) -> None:
-        for number, frame in enumerate(inputs, 1):
-            if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-                name = f"frame {number}"
-                with reading(name, "a table"):
-                    self._table(name, table.read_frame(frame.lazy(), name), name, time.time(), {})
-            elif not isinstance(frame, str | Path):
-                raise CiintelError(f"Cannot load a {type(frame).__name__}. Give paths or polars frames.")
-        listing = discover([path for path in inputs if isinstance(path, str | Path)])
-        self.exports = listing.exports
-        with closing(read_ahead([found.source for found in listing.files])) as reports:
-            for done, (found, parsed) in enumerate(zip(listing.files, reports, strict=True)):
-                self.progress("Reading files", done, len(listing.files))
-                with self._tolerating(found):
-                    if parsed:
-                        self._reports(found, parsed, self._described(found.run_file))
-                    else:
-                        self._archive_or_file(found, listing.lone)
-                found.source.forget()
-        self.load.records.flush()
 
-    def _archive_or_file(self, outer: Found, lone: bool) -> None:
-        before = self._gathered()
+def read(inputs: Sequence[Input | Upload], skip_bad: bool, progress: Progress) -> Intake:
+    reader = _Reader(skip_bad, progress)
+    for number, frame in enumerate(inputs, 1):
+        if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+            name = f"frame {number}"
+            with reading(name, "a table"):
+                reader.add_table(name, table.read_frame(frame.lazy(), name), Origin(name, time.time()))
+        elif not isinstance(frame, str | Path | Upload):
+            raise CiintelError(f"Cannot load a {type(frame).__name__}. Give paths or polars frames.")
+    listing = discover([path for path in inputs if isinstance(path, str | Path | Upload)])
+    with closing(read_ahead([found.source for found in listing.files])) as reports:
+        for done, (found, parsed) in enumerate(zip(listing.files, reports, strict=True)):
+            progress("Reading files", done, len(listing.files))
+            reader.add_file(found, parsed, listing.lone)
+    return reader.finish(listing.exports)
+
+
+class _Reader:
+    def __init__(self, skip_bad: bool, progress: Progress) -> None:
+        self._skip_bad, self._progress = skip_bad, progress
+        self._collector = Collector()
+        self._parts: list[LoosePart] = []
+        self._run_files: dict[str, RunFile] = {}
+        self._commits: list[commit_log.Commit] = []
+        self._matrices: list[Matrix] = []
+        self._files = self._passed_over = 0
+
+    def finish(self, exports: tuple[Path, ...]) -> Intake:
+        return Intake(
+            tuple(self._parts),
+            self._collector.finish(),
+            tuple(self._run_files.values()),
+            tuple(self._commits),
+            tuple(self._matrices),
+            exports,
+            self._files,
+            self._passed_over,
+        )
+
+    def add_file(self, found: Found, parsed: Parsed | None, lone: bool) -> None:
+        with self._tolerating(found):
+            if parsed:
+                self._add_reports(found, parsed, self._origin(found))
+            else:
+                self._add_archive_or_file(found, lone)
+        found.source.forget()
+
+    def add_table(self, name: str, batches: Iterable[pl.DataFrame], origin: Origin) -> None:
+        for index, run in enumerate(add_table(self._collector, batches, len(self._parts), self._progress)):
+            part = Part(len(self._parts), f"{name} (run {run.facts.run})" if run.facts.run else name, run.digest)
+            self._parts.append(
+                LoosePart(part, origin, run.facts.over(origin.facts), standalone=True, place_in_table=index)
+            )
+
+    def _add_archive_or_file(self, outer: Found, lone: bool) -> None:
+        before = self._files + len(self._parts)
         for found in unpacked(outer, split=lone and outer.named):
             with self._tolerating(found):
-                self._file(found)
+                self._add_by_content(found)
             found.source.forget()
-        if outer.named and before == self._gathered() and not _is_run_file(outer.source):
+        if outer.named and before == self._files + len(self._parts) and not _is_run_file(outer.source):
             raise CiintelError(f"{outer.source.name}: the archive holds no test report. Check what was packed.")
-
-    def _gathered(self) -> int:
-        return self.load.files + len(self.pieces)
 
     @contextmanager
     def _tolerating(self, found: Found) -> Iterator[None]:
-        """With --skip-bad, a file that cannot be read stands as a piece that spoils its run."""
+        """With --skip-bad, a file that cannot be read stands as a part that spoils its run."""
         try:
             yield
         except CiintelError as error:
-            if not self.skip_bad:
+            if not self._skip_bad:
                 raise
-            source, described = found.source, self.run_files.get(found.run_file.name) if found.run_file else {}
-            part = Part(len(self.pieces), source.name, "")
-            alone = described is None or (not described and _stands_alone(source))
-            self.pieces.append(Piece(part, found.unit, 0, described or {}, standalone=alone, fault=str(error)))
+            described = self._run_files.get(found.run_file.name) if found.run_file else None
+            alone = described is None and (found.run_file is not None or _stands_alone(found.source))
+            part, origin = Part(len(self._parts), found.source.name, ""), Origin(found.unit, 0, described, found.told)
+            self._parts.append(LoosePart(part, origin, origin.facts, standalone=alone, fault=str(error)))
 
-    def _file(self, found: Found) -> None:
-        source = found.source
-        described = self._described(found.run_file)
+    def _add_by_content(self, found: Found) -> None:
+        source, origin = found.source, self._origin(found)
         if format := formats.report_format(source):
-            self._reports(found, formats.parse(source, format), described)
+            self._add_reports(found, formats.parse(source, format), origin)
             return
         if _is_run_file(source):
             return
         if commit_log.claims(source.head_text()):
             with reading(source.name, "commit metadata"):
                 source.check_size(limits.ARCHIVE_BYTES)
-                self.commits += commit_log.read(source)
+                self._commits += commit_log.read(source)
         elif matrix.claims(source.head_text()):
             with reading(source.name, "a test matrix"):
                 source.check_size()
-                self.matrices.append((source.name, described, matrix.read(source)))
+                self._matrices.append(Matrix(source.name, origin.run_file, matrix.read(source)))
         elif table.claims(source) or (found.named and _is_meant_as_table(source)):
             with reading(source.name, "a table"):
                 source.check_size(limits.TABLE_BYTES if source.path else limits.ARCHIVE_BYTES)
-                self._table(source.name, table.read(source), found.unit, source.modified, described)
+                self.add_table(source.name, table.read(source), origin)
         else:
-            _refuse_unless_foreign(found)
-            self.load.passed_over += 1
+            refuse_unless_foreign(found)
+            self._passed_over += 1
             return
-        self.load.files += 1
+        self._files += 1
 
-    def _described(self, source: Source | None) -> dict[str, str]:
-        if source is None:
-            return {}
-        if source.name not in self.run_files:
-            with reading(source.name, "a run description"):
-                if formats.report_format(source):  # a report may be called run.json too
-                    return {}
-                source.check_size()
-                described = run_file.read(source)
-                self.commits += commit_log.described_by(described)
-                self.run_files[source.name] = described
-        return self.run_files[source.name]
+    def _origin(self, found: Found) -> Origin:
+        return Origin(found.unit, found.source.modified, self._run_file(found), found.told)
 
-    def _reports(self, found: Found, parsed: Parsed, described: dict[str, str]) -> None:
-        source = found.source
-        self.load.files += 1
+    def _run_file(self, found: Found) -> RunFile | None:
+        if found.run_file is None:
+            return None
+        if found.run_file.name not in self._run_files and (described := _read_run_file(found.run_file)):
+            self._run_files[described.name] = described
+            self._commits += [described.commit] if described.commit else []
+        return self._run_files.get(found.run_file.name)
+
+    def _add_reports(self, found: Found, parsed: Parsed, origin: Origin) -> None:
+        self._files += 1
         for report in parsed.reports:
-            errors = [(place(scope), message) for scope, message in report.errors]
-            part = Part(len(self.pieces), source.name, parsed.digest, errors=errors)
-            own = {"suite": report.suite, "variant": report.variant, "started_at": report.started_at}
-            piece = Piece(part, found.unit, source.modified, described, own, parsed.standalone, control=report.control)
-            self.pieces.append(piece)
-            self.load.records.add_report(part.code, report)
-
-    def _table(
-        self, name: str, batches: Iterable[pl.DataFrame], unit: str, modified: float, described: dict[str, str]
-    ) -> None:
-        def counted() -> Iterator[pl.DataFrame]:
-            rows = 0
-            for batch in batches:
-                rows += len(batch)
-                self.progress("Reading rows", rows, 0)
-                yield batch
-
-        for index, own in enumerate(add_table(self.load.records, counted(), len(self.pieces))):
-            part = Part(len(self.pieces), f"{name} (run {own['run']})" if own["run"] else name, own.pop("digest"))
-            own["seen_at"] = datetime.fromtimestamp(modified, UTC) + timedelta(microseconds=index)
-            self.pieces.append(Piece(part, unit, modified, described, own, standalone=True, is_table=True))
+            errors = tuple(RunError(place(error.scope), error.message) for error in report.errors)
+            part = Part(len(self._parts), found.source.name, parsed.digest, errors=errors)
+            own = RunFacts(suite=report.suite or None, variant=report.variant or None, started_at=report.started_at)
+            self._parts.append(
+                LoosePart(part, origin, origin.facts.over(own), parsed.standalone, control=report.control)
+            )
+            self._collector.add_report(part.code, report)
 
 
-def label_of(given: Input) -> str:
-    return "a frame" if isinstance(given, pl.DataFrame | pl.LazyFrame) else str(given)
+def _read_run_file(source: Source) -> RunFile | None:
+    with reading(source.name, "a run description"):
+        if formats.report_format(source):  # a report may be called run.json too
+            return None
+        source.check_size()
+        return run_file.read(source)
 
 
 def _is_run_file(source: Source) -> bool:
@@ -189,26 +234,3 @@ def _stands_alone(source: Source) -> bool:
             return format.standalone if format else table.claims(source)
     except CiintelError:
         return False
-
-
-def _refuse_unless_foreign(found: Found) -> None:
-    """In a folder, what is plainly something else is passed over. What might be a damaged report is not."""
-    source, head = found.source, found.source.head_text().strip("\0")
-    if not found.named and not _REPORT_NAME.search(source.name):
-        return
-    if not head:
-        raise CiintelError(f"{source.name}: the file is empty. Check that the test run finished.")
-    unfinished_json = head.startswith("{") and len(source.head) < HEAD_BYTES and not head.rstrip().endswith("}")
-    unfinished_xml = head.startswith("<") and (root_of(head) is None or ">" not in head.rpartition("<")[2][:4096])
-    if unfinished_json or (unfinished_xml and len(head) < 200):
-        raise CiintelError(f"{source.name}: the file is truncated. Check that the test run finished.")
-    start = None if found.named else re.search(r"^[<{]", head, re.MULTILINE)
-    if start and (hidden := next((kind for kind in formats.FORMATS if kind.claims(head[start.start() :])), None)):
-        raise CiintelError(f"{source.name}: other text stands before its {hidden.name}. Write the report by itself.")
-    if found.named:
-        what = f"its root element is <{root_of(head)}>" if root_of(head) else "its content is in no known format"
-        known = ", ".join(format.name for format in formats.FORMATS)
-        raise CiintelError(
-            f"{source.name}: not a test report: {what}. Give one of {known}, "
-            "or a CSV or Parquet table with name and status columns."
-        )

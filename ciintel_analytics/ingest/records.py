@@ -1,221 +1,69 @@
-"""The attempts of a load as compact frames, in which a test is a small number."""
+"""The attempts of a load as compact frames, in which a test and a part are small numbers."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, field
 
 import polars as pl
 
-from ciintel_analytics.ingest.secrets import storable
-from ciintel_analytics.model.frames import STATUS
-from ciintel_analytics.model.identity import Test, identify
-from ciintel_analytics.readers.report import Outcome, Report, numbered
+from ciintel_analytics.model.frames import MEASURES, STATUS, TESTS
 
 OPTIONAL = pl.Schema(
     {
         "trial": pl.Int32(),
         "superseded": pl.Boolean(),
         "verdict": STATUS,
-        "duration_ms": pl.Float64(),
-        "score": pl.Float64(),
-        "tokens": pl.Int64(),
         "golden": pl.Boolean(),
         "cached": pl.Boolean(),
-        "message": pl.String(),
+        **MEASURES,
     }
 )
 """Beside `part`, `test` and `status`. A frame leaves out those that it has no use for."""
 
-_NAMES = ("classname", "name", "file")
-_BATCH_ROWS = 200_000
+_EMPTY = pl.DataFrame(schema={"part": pl.UInt32, "test": pl.UInt32, "status": STATUS})
 _CHUNK_ROWS = 1_000_000
 
 
-class Interner:
-    """Numbers the distinct rows of a series of frames, in order of first appearance."""
-
-    def __init__(self) -> None:
-        self._hashes = pl.Series("hash", [], pl.UInt64)
-
-    def number(self, frame: pl.DataFrame, columns: Sequence[str]) -> tuple[pl.Series, pl.DataFrame]:
-        """Each row's number, and the rows that were new."""
-        hashes = frame.select(columns).hash_rows() if columns else pl.zeros(len(frame), pl.UInt64, eager=True)
-        codes = self._look_up(hashes)
-        if not codes.has_nulls():
-            return codes, frame.clear()
-        first = codes.is_null() & hashes.is_first_distinct()
-        self._hashes = pl.concat([self._hashes, hashes.filter(first)], rechunk=True)
-        return self._look_up(hashes), frame.filter(first)
-
-    def _look_up(self, hashes: pl.Series) -> pl.Series:
-        numbers = pl.Series(range(len(self._hashes)), dtype=pl.UInt32)
-        return hashes.replace_strict(self._hashes, numbers, default=None, return_dtype=pl.UInt32)
-
-
+@dataclass(frozen=True)
 class Records:
-    def __init__(self) -> None:
-        self.tests: list[Test] = []
-        self.titles: dict[int, str] = {}
-        self._frames: list[pl.DataFrame] = []
-        self._numbers: dict[str, int] = {}
-        self._spellings = Interner()
-        self._test_of_spelling = pl.Series("test", [], pl.UInt32)
-        self._waiting: list[tuple[int, Report]] = []
-        self._waiting_rows = 0
-
-    def add_report(self, part: int, report: Report) -> None:
-        """Reports are gathered into batches, since a frame for each of many small files would be slow."""
-        self._waiting.append((part, report))
-        self._waiting_rows += len(report.names)
-        if self._waiting_rows >= _BATCH_ROWS:
-            self.flush()
-
-    def flush(self) -> None:
-        if self._waiting_rows:
-            self.keep(self.identified(_frame_of(self._waiting)))
-        self._waiting, self._waiting_rows = [], 0
-
-    def number_of(self, test: Test) -> int:
-        number = self._numbers.setdefault(test.test_id, len(self.tests))
-        if number == len(self.tests):
-            self.tests.append(test)
-        return number
-
-    def identified(self, frame: pl.DataFrame) -> pl.DataFrame:
-        """Replace the columns that name a test by its number."""
-        frame = frame.with_columns(pl.lit(None, pl.String).alias(column) for column in _NAMES if column not in frame)
-        spellings, new = self._spellings.number(frame, _NAMES)
-        if len(new):
-            names = zip(*(new[column].to_list() for column in _NAMES), strict=True)
-            numbers = [self.number_of(identify(classname or "", name, file)) for classname, name, file in names]
-            self._test_of_spelling = pl.concat([self._test_of_spelling, pl.Series(numbers, dtype=pl.UInt32)])
-        frame = frame.with_columns(test=self._test_of_spelling.gather(spellings))
-        if len(self._test_of_spelling) > len(self.tests):
-            frame = self._kept_apart(frame, spellings)
-        if "title" in frame:
-            self.titles.update(frame.select("test", "title").drop_nulls().unique(maintain_order=True).iter_rows())
-        return frame.drop(*_NAMES, "title", strict=False)
-
-    def _kept_apart(self, frame: pl.DataFrame, spellings: pl.Series) -> pl.DataFrame:
-        """Names in one report that differ only in an address or a location are still different tests."""
-        shared = self._test_of_spelling.is_duplicated().gather(spellings)
-        rows = frame.with_columns(spelling=spellings).with_row_index("index").filter(shared)
-        rows = rows.with_columns(first=pl.col("index").min().over("part", "spelling"))
-        rank = pl.struct(pl.col("classname", "file").fill_null(""), "first").rank("dense").over("part", "test")
-        later = rows.select("index", "test", rank=rank).filter(pl.col("rank") > 1)
-        numbers = []
-        for number, occurrence in later.select("test", "rank").iter_rows():
-            test = self.tests[number]
-            numbers.append(self.number_of(identify(test.classname, numbered(test.name, occurrence), test.file)))
-        return frame.with_columns(frame["test"].scatter(later["index"], numbers)) if numbers else frame
-
-    def keep(self, frame: pl.DataFrame) -> None:
-        """Hold a frame that has `part`, `test`, `status` and any of the optional columns."""
-        used = [column for column in OPTIONAL if column in frame and _says_something(frame[column])]
-        frame = frame.select("part", "test", "status", *(_cleaned(frame[column]) for column in used))
-        self._frames.append(frame)
-
-    def renumber_parts(self, first: int, parts: pl.Series, since_frame: int) -> None:
-        """Map the part numbers from `first` onwards, in the frames from `since_frame` onwards."""
-        for index in range(since_frame, len(self._frames)):
-            frame = self._frames[index]
-            self._frames[index] = frame.with_columns(part=parts.gather(frame["part"] - first))
-
-    def forget(self, since_frame: int) -> None:
-        del self._frames[since_frame:]
-
-    @property
-    def frame_count(self) -> int:
-        return len(self._frames)
+    tests: pl.DataFrame = field(default_factory=TESTS.to_frame)
+    """A test's number is its row in here."""
+    frames: tuple[pl.DataFrame, ...] = ()
+    """Each is sorted `by_part`, and holds a part's attempts in the order of its report."""
 
     def chunks(self, runs: Sequence[Sequence[int]]) -> Iterator[tuple[range, pl.DataFrame]]:
-        """Hand over the rows of the given runs, each a list of parts, a few whole runs at a time."""
-        self.flush()
-        sizes: dict[int, int] = {}
-        for frame in self._frames:
-            for part, rows in frame["part"].value_counts().iter_rows():
-                sizes[part] = sizes.get(part, 0) + rows
-        spans: list[range] = []
-        chunk_of: dict[int, int] = {}
+        """The rows of the given runs, each a list of parts, a few whole runs at a time."""
+        held = [dict(frame["part"].value_counts().iter_rows()) for frame in self.frames]
+        sizes: Counter[int] = Counter()
+        for counts in held:
+            sizes.update(counts)
         first = rows = 0
         for index, parts in enumerate(runs):
-            chunk_of.update(dict.fromkeys(parts, len(spans)))
-            rows += sum(sizes.get(part, 0) for part in parts)
+            rows += sum(sizes[part] for part in parts)
             if rows >= _CHUNK_ROWS or index == len(runs) - 1:
-                spans.append(range(first, index + 1))
+                wanted = {part for parts in runs[first : index + 1] for part in parts}
+                yield range(first, index + 1), self._rows_of(wanted, held)
                 first, rows = index + 1, 0
-        pieces = self._split(chunk_of, max(sizes, default=0))
-        empty = pl.DataFrame(schema={"part": pl.UInt32, "test": pl.UInt32, "status": STATUS})
-        for number, span in enumerate(spans):
-            yield span, pl.concat([empty, *pieces.pop(number, ())], how="diagonal", rechunk=True)
 
-    def _split(self, chunk_of: Mapping[int, int], last_part: int) -> dict[int, list[pl.DataFrame]]:
-        lookup = pl.Series("chunk", [chunk_of.get(part, -1) for part in range(last_part + 1)], pl.Int32)
-        pieces: dict[int, list[pl.DataFrame]] = {}
-        while self._frames:
-            frame = self._frames.pop(0)
-            chunks = lookup.gather(frame["part"])
-            if len(frame) and chunks.min() == chunks.max():
-                pieces.setdefault(chunks[0], []).append(frame)
-                continue
-            for (chunk,), piece in frame.with_columns(chunks).partition_by("chunk", as_dict=True).items():
-                pieces.setdefault(chunk, []).append(piece.drop("chunk"))
-        pieces.pop(-1, None)
-        return pieces
+    def _rows_of(self, parts: set[int], held: Sequence[Mapping[int, int]]) -> pl.DataFrame:
+        frames = [_EMPTY]
+        for frame, counts in zip(self.frames, held, strict=True):
+            if here := counts.keys() & parts:
+                start, stop = (frame["part"].search_sorted(part, "left") for part in (min(here), max(here) + 1))
+                rows, is_exact = frame[start:stop], sum(counts[part] for part in here) == stop - start
+                frames.append(rows if is_exact else rows.filter(pl.col("part").is_in(here)))
+        return pl.concat(frames, how="diagonal", rechunk=True)
+
+
+def by_part(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame if frame["part"].is_sorted() else frame.sort("part", maintain_order=True)
+
+
+def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
+    """`part`, `test`, `status`, and those of the optional columns that say something."""
+    used = [column for column in OPTIONAL if column in frame and _says_something(frame[column])]
+    return frame.select(*_EMPTY.columns, *used)
 
 
 def _says_something(values: pl.Series) -> bool:
     return bool(values.any()) if values.dtype == pl.Boolean else values.null_count() < values.len()
-
-
-def _cleaned(values: pl.Series) -> pl.Series | pl.Expr:
-    column = pl.col(values.name)
-    if values.name == "message":
-        return storable(values)
-    if values.name == "duration_ms":
-        return pl.when(column.is_between(0, 1e15)).then(column.round(3))
-    if values.name == "score":
-        return pl.when(column.abs() < 1e100).then(column)
-    return values.cast(OPTIONAL[values.name], strict=False)
-
-
-def _frame_of(reports: Sequence[tuple[int, Report]]) -> pl.DataFrame:
-    classnames: list[str] = []
-    names: list[str] = []
-    files: list[str | None] = []
-    durations: list[float | None] = []
-    firsts: list[int] = []
-    rows: list[int] = []
-    outcomes: list[Outcome] = []
-    parts = []
-    for part, report in reports:
-        if report.names:
-            first = len(names)
-            firsts.append(first)
-            parts.append(part)
-            rows += [first + row for row in report.outcomes]
-            outcomes += report.outcomes.values()
-            classnames += report.classnames
-            names += report.names
-            files += report.files
-            durations += report.durations_ms
-
-    def spread(name: str, values: Sequence[Any], at: list[int], kind: pl.DataType) -> pl.Series:
-        """A full column from the few rows that have a value."""
-        given = pl.Series(name, values, kind)
-        return given.gather(pl.Series([], dtype=pl.UInt32).clear(len(names)).scatter(at, range(len(at))))
-
-    sparse = zip(Outcome._fields, zip(*outcomes, strict=True), strict=True) if outcomes else ()
-    kinds = {**OPTIONAL, "status": STATUS, "title": pl.String()}
-    columns = {
-        name: spread(name, values, rows, kinds[name])
-        for name, values in sparse
-        if values.count(False if kinds[name] == pl.Boolean else None) < len(values)
-    }
-    columns["status"] = columns.get("status", pl.Series([], dtype=STATUS).clear(len(names))).fill_null("passed")
-    columns["part"] = spread("part", parts, firsts, pl.UInt32()).forward_fill()
-    columns["classname"] = pl.Series(classnames, dtype=pl.String)
-    columns["name"] = pl.Series(names, dtype=pl.String)
-    columns["duration_ms"] = pl.Series(durations, dtype=pl.Float64)
-    if any(files):
-        columns["file"] = pl.Series(files, dtype=pl.String)
-    return pl.DataFrame(columns)

@@ -1,57 +1,66 @@
 """Split a table into the runs that it names."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import polars as pl
 
-from ciintel_analytics.ingest.load import content_id
-from ciintel_analytics.ingest.records import Interner, Records
+from ciintel_analytics.ingest.collector import Collector, Interner, cleaned
+from ciintel_analytics.model.progress import Progress
+from ciintel_analytics.model.runs import RunFacts, content_id
 from ciintel_analytics.readers.table_cells import RUN_COLUMNS, clean_runs
 
 _KEY = ["suite", "variant", "run", "commit_sha"]
 _ODD = [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F]
 
 
-def add_table(records: Records, batches: Iterable[pl.DataFrame], first_part: int) -> Iterator[dict[str, Any]]:
-    """Add the rows. Yield each run's own columns and `digest`, in file order; their parts count from `first_part`."""
-    records.flush()
-    first_frame = records.frame_count
+class TableRun(NamedTuple):
+    facts: RunFacts
+    digest: str
+
+
+def add_table(
+    collector: Collector, batches: Iterable[pl.DataFrame], first_part: int, progress: Progress
+) -> list[TableRun]:
+    """Add the rows, and return their runs in file order. The runs' parts count from `first_part`."""
     interner = Interner()
+    frames: list[pl.DataFrame] = []
     heads: list[pl.DataFrame] = []
     sums: list[pl.DataFrame] = []
     timed: list[pl.DataFrame] = []
     test_hashes = pl.Series([], dtype=pl.UInt64)
-    try:
-        for batch in batches:
-            columns = [column for column in RUN_COLUMNS if column in batch]
-            head, new = interner.number(batch, columns)
-            heads.append(new.select("row", *columns))
-            batch = records.identified(batch.drop("row", *columns).with_columns(part=head + first_part))
-            added = [int(test.test_id, 16) for test in records.tests[len(test_hashes) :]]
-            test_hashes = pl.concat([test_hashes, pl.Series(added, dtype=pl.UInt64)])
-            sums.append(_sums(batch, test_hashes))
-            if "started_at" in columns and "run" not in columns:
-                timed.append(batch.select("part", "test").unique())
-            records.keep(batch)
-        if not sum(map(len, heads)):
-            raise ValueError("it has a header and no rows")
-        named = clean_runs(pl.concat(heads)).with_row_index("part", first_part)
-    except BaseException:
-        records.forget(first_frame)
-        raise
+    collector.flush()
+    for batch in batches:
+        columns = [column for column in RUN_COLUMNS if column in batch]
+        head, new = interner.number(batch, columns)
+        heads.append(new.select("row", *columns))
+        batch = collector.identified(batch.drop("row", *columns).with_columns(part=head))
+        added = [int(test.test_id, 16) for test in collector.tests[len(test_hashes) :]]
+        test_hashes = pl.concat([test_hashes, pl.Series(added, dtype=pl.UInt64)])
+        sums.append(_sums(batch, test_hashes))
+        if "started_at" in columns and "run" not in columns:
+            timed.append(batch.select("part", "test").unique())
+        frames.append(cleaned(batch))
+        progress("Reading rows", sum(map(len, frames)), 0)
+    if not sum(map(len, heads)):
+        raise ValueError("it has a header and no rows")
+    named = clean_runs(pl.concat(heads)).with_row_index("part")
 
     key = [*_KEY, "started_at"] if timed and _times_tell_runs_apart(named, pl.concat(timed)) else _KEY
     named = named.with_columns(pl.col("commit_sha").str.to_lowercase())
     named = named.with_columns(number=pl.col("part").min().over(key).rank("dense") - 1 + first_part)
-    records.renumber_parts(first_part, named["number"], first_frame)
+    while frames:
+        frame = frames.pop(0)
+        collector.keep(frame.with_columns(part=named["number"].gather(frame["part"])))
     totals = pl.concat(sums).group_by("part").sum()
     runs = named.join(totals, on="part").group_by("number").agg(pl.col(RUN_COLUMNS).min(), pl.col("sum", "rows").sum())
-    for run in runs.sort("number").iter_rows(named=True):
-        started_at = run["started_at"] and run["started_at"].timestamp()
-        yield {column: run[column] for column in RUN_COLUMNS} | {
-            "digest": content_id(run["sum"], run["rows"], started_at)
-        }
+    return [
+        TableRun(
+            RunFacts(**{column: run[column] for column in RUN_COLUMNS}),
+            content_id(run["sum"], run["rows"], run["started_at"] and run["started_at"].timestamp()),
+        )
+        for run in runs.sort("number").iter_rows(named=True)
+    ]
 
 
 def _sums(batch: pl.DataFrame, test_hashes: pl.Series) -> pl.DataFrame:

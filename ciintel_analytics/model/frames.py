@@ -1,7 +1,11 @@
 """The columns of the frames that pass between folders. The store builds its tables from these."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+
 import polars as pl
 
+from ciintel_analytics.model.runs import Run
 from ciintel_analytics.model.status import STATUSES
 
 STATUS = pl.Enum(STATUSES)
@@ -25,3 +29,31 @@ COMMITS = pl.Schema(
 )
 CHANGED_FILE = pl.Schema({**texts("path", "old_path"), "added": pl.Int32(), "deleted": pl.Int32()})
 COMMIT_FILES = pl.Schema({"commit_sha": pl.String(), **CHANGED_FILE})
+
+RUNS = pl.Schema(
+    {
+        **texts("run_id", "run", "suite", "variant", "commit_sha", "branch", "default_branch", "pull_request"),
+        **texts("head_sha", "fork_point", "repository_url"),
+        "started_at": TIME,
+        "seen_at": TIME,
+    }
+)
+TESTS = pl.Schema(texts("test_id", "classname", "name", "file", "title"))
+MEASURES = pl.Schema({"duration_ms": pl.Float64(), "score": pl.Float64(), "tokens": pl.Int64(), "message": pl.String()})
+"""What is known of an attempt beside its status. store/sql/folded.sql says how each adds up to a result's."""
+SELECTIONS = pl.Schema(
+    {**texts("base_sha", "head_sha", "language", "package", "name", "import_path"), "count": pl.Int32()}
+)
+
+
+def frame_of(runs: Iterable[Run]) -> pl.DataFrame:
+    return pl.DataFrame([[getattr(run, column) for column in RUNS] for run in runs], RUNS, orient="row")
+
+
+def runs_in(frame: pl.DataFrame, metadata: pl.DataFrame | None = None) -> list[Run]:
+    """`metadata` has run_id, key and value."""
+    pairs = defaultdict(list)
+    for run_id, key, value in () if metadata is None else metadata.sort(pl.all()).iter_rows():
+        pairs[run_id].append((key, value))
+    described = frame.select(RUNS.names()).iter_rows(named=True)
+    return [Run(metadata=tuple(pairs[row.pop("run_id")]), **row) for row in described]

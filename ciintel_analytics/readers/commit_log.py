@@ -41,11 +41,11 @@ def read(source: Source) -> list[Commit]:
     return commits
 
 
-def described_by(run_file: Mapping[str, str]) -> list[Commit]:
+def described_by(run_file: Mapping[str, str]) -> Commit | None:
     """The tested commit. Its diff there spans the whole branch, so that is left out."""
     if not run_file.keys() >= {"commit_sha", "parent_shas"}:
-        return []
-    return [msgspec.convert({key: run_file[key] for key in COMMITS if key in run_file}, Commit)]
+        return None
+    return msgspec.convert({key: run_file[key] for key in COMMITS if key in run_file}, Commit)
 
 
 def frames(commits: Iterable[Commit]) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import Status
 from ciintel_analytics.readers.report import RAW_MESSAGE_CHARS, Format, Outcome, Report, failure_text
 from ciintel_analytics.readers.source import Source
@@ -138,7 +139,7 @@ def read(source: Source) -> list[Report]:
         log.take(event)
     for package in list(log.open):
         log.finish(package, None)
-    log.report.errors = [(package, text.strip()) for package, text in log.errors.items()]
+    log.report.errors = [RunError(package, text.strip()) for package, text in log.errors.items()]
     return [log.report]
 
 

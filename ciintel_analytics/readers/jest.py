@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import Status
 from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
@@ -52,9 +53,9 @@ def read(source: Source) -> list[Report]:
             message = failure_text(messages[-1]) if messages and status == "failed" else None
             report.add(file.name, name, file.name, test.duration, Outcome(status, message))
         if file.status == "failed" and all(test.status != "failed" for test in file.assertion_results):
-            report.errors.append((file.name, failure_text(file.message) or "the file failed outside any test"))
+            report.errors.append(RunError(file.name, failure_text(file.message) or "the file failed outside any test"))
     if document.was_interrupted:
-        report.errors.append(("", "the run was interrupted"))
+        report.errors.append(RunError("", "the run was interrupted"))
     return [report]
 
 

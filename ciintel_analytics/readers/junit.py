@@ -6,6 +6,7 @@ from operator import mul
 from typing import NamedTuple
 
 from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import STATUSES, Status
 from ciintel_analytics.readers import xml
 from ciintel_analytics.readers.junit_repeats import Suite, settle_repeats
@@ -47,7 +48,7 @@ class _Document:
         self.children: dict[int, list[_Child]] = {}
         self.suites: list[tuple[int, Suite]] = []
         """Each suite with the number of cases before it. It comes again where a nested suite ends."""
-        self.errors: list[tuple[str, str]] = []
+        self.errors: list[RunError] = []
         self.timestamps: list[str] = []
         self._path: list[Suite] = []
         self._depth = 0
@@ -101,7 +102,7 @@ class _Document:
             if in_case:
                 self.children.setdefault(len(self.cases) - 1, []).append(child)
             elif tag != "skipped":
-                self.errors.append((self._path[-1].path, child.message or f"<{tag}> outside any test"))
+                self.errors.append(RunError(self._path[-1].path, child.message or f"<{tag}> outside any test"))
 
 
 def read(source: Source) -> list[Report]:

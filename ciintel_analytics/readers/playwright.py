@@ -5,6 +5,7 @@ from collections import Counter
 from msgspec import Struct
 
 from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import Status
 from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
@@ -60,7 +61,7 @@ class _Document(Struct):
 def read(source: Source) -> list[Report]:
     document = source.json(_Document)
     report = Report(moment(document.stats.start_time) if document.stats else None)
-    report.errors = [("", error.text or "an error outside any test") for error in document.errors]
+    report.errors = [RunError("", error.text or "an error outside any test") for error in document.errors]
     repeats: Counter[tuple[str, str]] = Counter()
     for suite in document.suites:
         _add_suite(report, suite, suite.file or suite.title, (), repeats)

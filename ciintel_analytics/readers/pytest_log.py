@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from ciintel_analytics.model.identity import split_node_id
 from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import STATUSES, Status
 from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
@@ -62,13 +63,13 @@ def read(source: Source) -> list[Report]:
                 current[node_id] = attempts[-1]
             _add_phase(current[node_id], line)
         elif line.kind == "CollectReport" and line.outcome == "failed":
-            report.errors.append((node_id, line.message or "collection failed"))
+            report.errors.append(RunError(node_id, line.message or "collection failed"))
         elif line.kind == "SessionFinish":
             finished = True
             if line.exitstatus in _SESSION_FAULTS and not report.errors:
-                report.errors.append(("", f"pytest {_SESSION_FAULTS[line.exitstatus]}"))
+                report.errors.append(RunError("", f"pytest {_SESSION_FAULTS[line.exitstatus]}"))
     if not finished:
-        report.errors.append(("", "the log stops before the session finished"))
+        report.errors.append(RunError("", "the log stops before the session finished"))
     for attempt in attempts:
         outcome = attempt.outcome or Outcome("error", "the test never finished")
         report.add(*split_node_id(attempt.node_id), attempt.seconds * 1000, outcome)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ciintel_analytics.model import limits
+from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import Status
 from ciintel_analytics.readers.source import Source
 
@@ -49,8 +50,7 @@ class Report:
     files: list[str | None] = field(default_factory=list)
     durations_ms: list[float | None] = field(default_factory=list)
     outcomes: dict[int, Outcome] = field(default_factory=dict)
-    errors: list[tuple[str, str]] = field(default_factory=list)
-    """Failures outside any test: where, and the message."""
+    errors: list[RunError] = field(default_factory=list)
 
     @cached_property
     def _seen(self) -> Counter[tuple[str, str, str | None]]:

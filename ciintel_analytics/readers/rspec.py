@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import Status
 from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
@@ -55,7 +56,7 @@ def read(source: Source) -> list[Report]:
         duration_ms = None if example.run_time is None else example.run_time * 1000
         report.add(file, name, file, duration_ms, Outcome(status, message))
     if document.summary and document.summary.errors_outside_of_examples_count:
-        report.errors.append(("", failure_text("\n".join(document.messages)) or "an error outside any example"))
+        report.errors.append(RunError("", failure_text("\n".join(document.messages)) or "an error outside any example"))
     return [report]
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import Status
 from ciintel_analytics.readers import xml
 from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, numbered, status_from
@@ -98,7 +99,7 @@ def read(source: Source) -> list[Report]:
     explained = any(outcome.status != "skipped" for outcome in report.outcomes.values())
     if document.outcome in ("aborted", "error", "timeout") or (document.outcome == "failed" and not explained):
         report.errors.append(
-            ("", failure_text("\n".join(document.notices)) or f"the run's outcome: {document.outcome}")
+            RunError("", failure_text("\n".join(document.notices)) or f"the run's outcome: {document.outcome}")
         )
     return [report]
 

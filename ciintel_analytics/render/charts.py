@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, TypedDict, Unpack
 import polars as pl
 
 from ciintel_analytics.analysis import filters
-from ciintel_analytics.ingest.intake import Input, label_of
+from ciintel_analytics.ingest.inputs import Input, label_of
 from ciintel_analytics.render.plots import per_test
 from ciintel_analytics.render.plots.parts import Chart, stacked
 from ciintel_analytics.render.plots.trends import over_time

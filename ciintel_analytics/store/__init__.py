@@ -1,1 +1,1 @@
-"""The embedded store: its schema, locking, writes, export and pruning."""
+"""The store: its tables, migrations, locking, writes and pruning, and the export that shares it."""

@@ -13,10 +13,10 @@ import duckdb
 
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.store.database import Database, first_line, sql_text
+from ciintel_analytics.store import schema
+from ciintel_analytics.store.database import Database, first_line
 
 FORMAT = 1
-DERIVED_VIEWS = ("attempt_records", "standing_errors")
 
 # A file lock does not keep the threads of one process apart.
 _THREAD_LOCKS: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
@@ -25,16 +25,6 @@ _LOCKED = ("Could not set lock", "already open in", "used by another process")
 
 class NoStoreError(CiintelError):
     """Only commands that load data create a store."""
-
-
-def create_tables(database: Database) -> None:
-    database.run(sql_text("schema"))
-
-
-def create_views(database: Database) -> None:
-    for name in DERIVED_VIEWS:
-        database.run(f"CREATE VIEW {name} AS {sql_text(name)}")
-    database.run(sql_text("views"))
 
 
 @contextmanager
@@ -69,8 +59,9 @@ def building(path: Path) -> Iterator[Database]:
             leftover.unlink(missing_ok=True)
         with Database(draft) as database:
             database.run("BEGIN")
-            create_tables(database)
-            create_views(database)
+            database.run(f"CREATE TABLE store_format AS SELECT {FORMAT} AS version")
+            schema.create_tables(database)
+            schema.create_views(database)
             database.run("COMMIT")
             yield database
             database.run("CHECKPOINT")

@@ -17,9 +17,12 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
+SQL_FOLDER = Path(__file__).with_name("sql")
+
+
 @cache
 def sql_text(name: str) -> str:
-    return (Path(__file__).with_name("sql") / f"{name}.sql").read_text("utf-8")
+    return (SQL_FOLDER / f"{name}.sql").read_text("utf-8")
 
 
 def literal(text: str) -> str:
@@ -66,6 +69,9 @@ class Database:
 
     def value(self, sql: str, parameters: Mapping[str, object] | None = None) -> Any:
         return self.rows(sql, parameters)[0][0]
+
+    def column(self, sql: str, parameters: Mapping[str, object] | None = None) -> list[Any]:
+        return self.frame(sql, parameters).to_series().to_list()
 
     def frame(self, sql: str, parameters: Mapping[str, object] | None = None) -> pl.DataFrame:
         return plain(pl.DataFrame(self.connection.sql(sql, params=used(sql, parameters))))

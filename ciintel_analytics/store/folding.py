@@ -1,13 +1,23 @@
 """Turn attempts into results. Most results have one attempt, and pass through untouched."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from ciintel_analytics.ingest.records import OPTIONAL
 from ciintel_analytics.model.frames import STATUS
 from ciintel_analytics.store.database import Database, sql_text
+from ciintel_analytics.store.tables import ATTEMPTS
 
 _KEYS = ("run_key", "test_key")
-_ATTEMPT = [*_KEYS, "part_key", "build_attempt", "ordinal", "status", *(n for n in OPTIONAL if n != "superseded")]
+
+
+class Overlap(NamedTuple):
+    """Two parts, by key, and the number of tests that they share."""
+
+    earlier: int
+    later: int
+    shared: int
 
 
 def keyed(records: pl.DataFrame, parts: pl.DataFrame, first_part: int, test_keys: pl.Series) -> pl.DataFrame:
@@ -48,7 +58,7 @@ def _as_attempts(records: pl.DataFrame) -> pl.DataFrame:
         pl.col("golden", "cached").fill_null(False),
         ordinal=(pl.col("row").rank("ordinal").over("part_key", "test_key")).cast(pl.Int32),
         verdict=pl.when(~replaced).then(pl.coalesce("verdict", "status")),
-    ).select(_ATTEMPT)
+    ).select(*ATTEMPTS.columns)
 
 
 def fold(database: Database, alone: pl.DataFrame, attempts: pl.DataFrame) -> pl.DataFrame:
@@ -61,8 +71,8 @@ def fold(database: Database, alone: pl.DataFrame, attempts: pl.DataFrame) -> pl.
     return results.with_columns(pl.col("attempts").fill_null(1), pl.col("flaky", "golden", "cached").fill_null(False))
 
 
-def repeating_parts(attempts: pl.DataFrame, executed: dict[int, int]) -> list[tuple[int, int, int]]:
-    """Pairs of parts, with the number of tests they share, that are too alike to be shards of one attempt."""
+def repeating_parts(attempts: pl.DataFrame, executed: dict[int, int]) -> list[Overlap]:
+    """Pairs of parts that are too alike to be shards of one attempt."""
     if attempts.is_empty():
         return []
     ran = attempts.filter(pl.col("status") != "skipped").select(*_KEYS, "build_attempt", "part_key").unique()
@@ -74,4 +84,14 @@ def repeating_parts(attempts: pl.DataFrame, executed: dict[int, int]) -> list[tu
         .len()
         .sort("earlier", "part_key")
     )
-    return [pair for pair in pairs.iter_rows() if pair[2] * 2 >= min(executed[pair[0]], executed[pair[1]])]
+    overlaps = map(Overlap._make, pairs.iter_rows())
+    return [pair for pair in overlaps if pair.shared * 2 >= min(executed[pair.earlier], executed[pair.later])]
+
+
+def executed_by(alone: pl.DataFrame, attempts: pl.DataFrame, part_keys: list[int]) -> dict[int, int]:
+    """How many tests each part ran."""
+    ran = alone["part_key"].filter(alone["status"] != "skipped")
+    if len(attempts):
+        repeated = attempts.filter(pl.col("status") != "skipped").unique(["part_key", "test_key"])
+        ran = pl.concat([ran, repeated["part_key"]])
+    return dict.fromkeys(part_keys, 0) | dict(ran.value_counts().iter_rows())

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
+from msgspec.structs import replace
 
-from ciintel_analytics.ingest.load import Part, Run
-from ciintel_analytics.store.database import Database
+from ciintel_analytics.model.runs import Part, Run
+from ciintel_analytics.store.database import Database, sql_text
 
-_CONTENT_NAME = r"^[0-9a-f]{12}$|@[0-9a-f]{8}$"
-_DESCRIBED = "SELECT commit_sha FROM commits WHERE committer_date IS NOT NULL"
+_STORED_PARTS = "SELECT run_id, digest, build_attempt FROM parts JOIN run_facts USING (run_key)"
 
 
 class _Stored(NamedTuple):
+    suite: str
+    variant: str
     run_id: str
     commit_sha: str | None
     run: str
@@ -21,37 +23,34 @@ class _Stored(NamedTuple):
     digests: list[str]
 
 
-def adopt_stored_names(database: Database, runs: Sequence[Run], any_name: bool = False) -> None:
+def under_stored_names(database: Database, runs: Sequence[Run], any_name: bool = False) -> tuple[Run, ...]:
     """A run named by its content is a stored run where one of the two holds all the other's files.
 
     That covers a folder that has grown, one shard loaded again, and a checkout whose HEAD has moved on. With
     `any_name`, stored runs that were given a name count too.
     """
-    unnamed = [run for run in runs if not run.named]
-    if not unnamed:
-        return
-    database.put("digests", pl.DataFrame({"digest": [part.digest for run in unnamed for part in run.parts]}))
-    rows = database.rows(
-        """SELECT suite, variant, run_id, commit_sha, run, epoch_us(started_at) AS time, list(DISTINCT digest)
-           FROM run_facts JOIN parts USING (run_key)
-           WHERE run_key IN (SELECT run_key FROM parts SEMI JOIN digests USING (digest))
-               AND ($any_name OR regexp_matches(run, $content_name))
-           GROUP BY ALL ORDER BY time DESC, max(run_key) DESC""",
-        {"any_name": any_name, "content_name": _CONTENT_NAME},
-    )
-    stored_ids = {row[2] for row in rows}
+    digests = [part.digest for run in runs if not run.named for part in run.parts]
+    if not digests:
+        return tuple(runs)
+    database.put("digests", pl.DataFrame({"digest": digests}))
+    stored = [_Stored(*row) for row in database.rows(sql_text("runs_holding"), {"any_name": any_name})]
+    stored_ids = {held.run_id for held in stored}
     holders = defaultdict(list)
-    for suite, variant, *row in rows:
-        for digest in row[-1]:
-            holders[suite, variant, digest].append(_Stored(*row))
-    for run in (run for run in unnamed if any_name or run.run_id not in stored_ids):
+    for held in stored:
+        for digest in held.digests:
+            holders[held.suite, held.variant, digest].append(held)
+
+    def renamed(run: Run) -> Run:
         own = {part.digest for part in run.parts}
-        holding = {held.run_id: held for digest in sorted(own) for held in holders[run.suite, run.variant, digest]}
-        if same := next((held for held in holding.values() if _is_same(run, own, held)), None):
-            if any_name and run.seen_at and run.commit_sha is None:
-                run.twin_id = same.run_id
-            else:
-                run.commit_sha, run.run = same.commit_sha, same.run
+        holding = (held for digest in sorted(own) for held in holders[run.suite, run.variant, digest])
+        distinct = {held.run_id: held for held in holding}.values()
+        if (same := next((held for held in distinct if _is_same(run, own, held)), None)) is None:
+            return run
+        if any_name and run.seen_at and run.commit_sha is None:
+            return replace(run, twin_id=same.run_id)
+        return replace(run, commit_sha=same.commit_sha, run=same.run)
+
+    return tuple(run if run.named or (run.run_id in stored_ids and not any_name) else renamed(run) for run in runs)
 
 
 def _is_same(run: Run, digests: set[str], stored: _Stored) -> bool:
@@ -64,40 +63,19 @@ def _is_same(run: Run, digests: set[str], stored: _Stored) -> bool:
     return digests.issuperset(stored.digests) or digests.issubset(stored.digests)
 
 
-def new_parts(database: Database, runs: Sequence[Run]) -> dict[Run, list[Part]]:
-    """For each run, the parts that the store lacks. Runs with the same id become one."""
+def with_new_parts(database: Database, runs: Sequence[Run]) -> list[Run]:
+    """The runs, with only the parts that the store lacks. Runs with the same id become one."""
     database.put("run_ids", pl.DataFrame({"run_id": [run.run_id for run in runs]}, {"run_id": pl.String}))
-    stored = database.rows(
-        """SELECT run_id, digest, build_attempt
-           FROM parts JOIN run_facts USING (run_key) SEMI JOIN run_ids USING (run_id)"""
-    )
     attempts = defaultdict(set)
-    for run_id, digest, attempt in stored:
+    for run_id, digest, attempt in database.rows(f"{_STORED_PARTS} SEMI JOIN run_ids USING (run_id)"):
         attempts[run_id, digest].add(attempt)
     first: dict[str, Run] = {}
-    parts: dict[Run, list[Part]] = {}
+    added: defaultdict[str, list[Part]] = defaultdict(list)
     for run in runs:
-        run_id = run.run_id
-        added = parts.setdefault(first.setdefault(run_id, run), [])
+        first.setdefault(run_id := run.run_id, run)
         for part in run.parts:
             seen = attempts[run_id, part.digest]
             if part.attempt not in seen and (part.attempt_is_stated or not seen):
                 seen.add(part.attempt)
-                added.append(part)
-    return parts
-
-
-def stored_commits(database: Database) -> set[str]:
-    return set(database.frame(_DESCRIBED)["commit_sha"].to_list())
-
-
-def commit_frontier(database: Database) -> tuple[set[str], set[str]]:
-    """The commits that are stored, and those that stored commits and runs name but that are not."""
-    missing = database.rows(
-        f"""SELECT sha FROM (
-               SELECT unnest(parent_shas) AS sha FROM commits
-               UNION SELECT unnest([commit_sha, head_sha, fork_point]) FROM run_facts
-           ) ANTI JOIN ({_DESCRIBED}) ON sha = commit_sha
-           WHERE regexp_full_match(sha, '[0-9a-f]{{40}}')"""
-    )
-    return stored_commits(database), {sha for (sha,) in missing}
+                added[run_id].append(part)
+    return [replace(run, parts=tuple(added[run_id])) for run_id, run in first.items()]

@@ -7,17 +7,7 @@ import polars as pl
 
 from ciintel_analytics.store import access
 from ciintel_analytics.store.database import literal
-
-_OF_KEPT_RUNS = "WHERE run_key IN (SELECT run_key FROM run_facts)"
-_KEPT = {
-    "run_facts": "ANTI JOIN doomed USING (run_id)",
-    **dict.fromkeys(
-        ("parts", "result_facts", "attempt_facts", "metadata_facts", "outcome_words", "run_totals"), _OF_KEPT_RUNS
-    ),
-    "error_facts": "WHERE part_key IN (SELECT part_key FROM parts)",
-    "test_facts": "WHERE test_key IN (SELECT test_key FROM result_facts)",
-    **dict.fromkeys(("commits", "commit_files", "selection_facts"), ""),
-}
+from ciintel_analytics.store.tables import RESULTS, RUNS, TABLES, Table
 
 
 def remove_runs(path: Path, run_ids: Sequence[str]) -> None:
@@ -26,7 +16,15 @@ def remove_runs(path: Path, run_ids: Sequence[str]) -> None:
         with access.building(path) as database:
             database.put("doomed", pl.DataFrame({"run_id": run_ids}, {"run_id": pl.String}))
             database.run(f"ATTACH {literal(str(path.resolve()))} AS ciintel_before (READ_ONLY)")
-            for table, kept in _KEPT.items():
-                ordered = "ORDER BY run_key, test_key" if table == "result_facts" else ""
-                database.run(f"INSERT INTO {table} FROM ciintel_before.{table} {kept} {ordered}")
+            for table in TABLES:
+                ordered = "ORDER BY run_key, test_key" if table is RESULTS else ""  # they compress best that way
+                database.run(
+                    f"INSERT INTO {table.name} BY NAME FROM ciintel_before.{table.name} {_kept(table)} {ordered}"
+                )
             database.run("DETACH ciintel_before")
+
+
+def _kept(table: Table) -> str:
+    if table is RUNS:
+        return "ANTI JOIN doomed USING (run_id)"
+    return f"SEMI JOIN main.{table.parent.table} AS parent USING ({table.parent.key})" if table.parent else ""

@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import shutil
 import tarfile
 import zipfile
 from pathlib import Path
@@ -9,6 +10,9 @@ import pytest
 from stories import graph, junit, outcomes, sha, story, waza, write
 
 from ciintel_analytics import CiintelError
+from ciintel_analytics.ingest import records
+from ciintel_analytics.ingest.inputs import Upload
+from ciintel_analytics.model.runs import RunFacts
 
 
 def test_files_together_are_shards_and_loading_again_changes_nothing(history):
@@ -103,6 +107,23 @@ def test_many_files_read_in_parallel_load_as_they_do_alone(history):
     write("out/500.xml", "<testsuite>")
     with pytest.raises(CiintelError, match=r"500\.xml.*truncated"):
         history.ingest("out")
+
+
+def test_an_uploads_source_names_its_run_unless_a_run_json_knows_better(history):
+    told = RunFacts(run="from-api", variant="linux", commit_sha=sha(2), attempt=1)
+    bare, described = junit("bare/r.xml", {"a": "P"}).parent, shard("described", {"a": "F"})
+    history.ingest(Upload(shutil.make_archive("bare", "zip", bare), told), Upload(described, told))
+    assert sorted(history.runs().select("run", "variant", "commit_sha", "failed").rows()) == [
+        ("7", "linux", sha(1), 1),
+        ("from-api", "linux", sha(2), 0),
+    ]
+
+
+def test_runs_whose_rows_are_interleaved_are_stored_whole_a_few_at_a_time(history, monkeypatch):
+    monkeypatch.setattr(records, "_CHUNK_ROWS", 4)
+    history.ingest(story({"a": "P~FPX", "b": "FP-~P"}))
+    rows = history.sql("SELECT status, attempts FROM results JOIN runs USING (run_id) ORDER BY name, run")
+    assert " ".join(f"{status[0]}{attempts}" for status, attempts in rows.rows()) == "p1 p2 f1 p1 f3 f1 p1 p2 p1"
 
 
 def test_each_waza_file_is_a_run(history):

@@ -1,0 +1,107 @@
+"""Runs, the parts that they are made of, and what sources say about them."""
+
+import hashlib
+from datetime import datetime
+from typing import NamedTuple
+
+from msgspec import Struct, structs
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+def content_id(*fields: object) -> str:
+    """An id that depends on nothing but these values, so that it is the same in every store."""
+    text = "\0".join("" if value is None else str(value) for value in fields)
+    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+class Series(NamedTuple):
+    """One suite on one variant."""
+
+    suite: str
+    variant: str
+
+
+class RunError(NamedTuple):
+    """A failure outside any test."""
+
+    scope: str
+    """The package or file that it happened in, or the empty string."""
+    message: str
+
+
+class RunFacts(Struct, frozen=True, kw_only=True):
+    """What one source says about a run: flags, a run.json, a report or a CI system. None is "does not say"."""
+
+    suite: str | None = None
+    variant: str | None = None
+    run: str | None = None
+    attempt: int | None = None
+    commit_sha: str | None = None
+    branch: str | None = None
+    default_branch: str | None = None
+    pull_request: str | None = None
+    head_sha: str | None = None
+    fork_point: str | None = None
+    repository_url: str | None = None
+    started_at: datetime | None = None
+    metadata: Pairs = ()
+
+    def over(self, weaker: "RunFacts") -> "RunFacts":
+        """These facts, and the weaker source's where this one does not say."""
+        if weaker == _SILENT or self == _SILENT:
+            return self if weaker == _SILENT else weaker
+        said = {key: value for key, value in structs.asdict(self).items() if value is not None}
+        return structs.replace(weaker, **said | {"metadata": tuple(dict(weaker.metadata + self.metadata).items())})
+
+
+_SILENT = RunFacts()
+
+
+class Part(Struct, frozen=True):
+    """One report's share of a run."""
+
+    code: int
+    """Marks its rows among the records of a load."""
+    source: str
+    digest: str
+    attempt: int = 1
+    attempt_is_stated: bool = True
+    """False where it is merely the attempt of the CI job that loads the file."""
+    errors: tuple[RunError, ...] = ()
+
+
+class Run(Struct, frozen=True):
+    """One execution of a suite on a variant."""
+
+    suite: str
+    variant: str
+    commit_sha: str | None
+    run: str
+    branch: str | None = None
+    default_branch: str | None = None
+    pull_request: str | None = None
+    head_sha: str | None = None
+    fork_point: str | None = None
+    repository_url: str | None = None
+    started_at: datetime | None = None
+    seen_at: datetime | None = None
+    """Orders a run whose files give no time."""
+    named: bool = True
+    """False where `run` is made from the content."""
+    time_is_stated: bool = False
+    """True where a run.json gives the time, which then tells runs with the same content apart."""
+    twin_id: str | None = None
+    """A stored run with the same bytes. With no commit or time in them, that may be this run or an older one."""
+    control: bool = False
+    """The comparison arm of another run. A gate never judges it."""
+    metadata: Pairs = ()
+    parts: tuple[Part, ...] = ()
+
+    @property
+    def run_id(self) -> str:
+        return content_id(self.suite, self.variant, self.commit_sha, self.run)
+
+    @property
+    def series(self) -> Series:
+        return Series(self.suite, self.variant)

@@ -1,0 +1,69 @@
+"""Query an export in place, by giving it the tables of a store."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.store import rows, schema
+from ciintel_analytics.store.database import Database, first_line, literal, sql_text
+from ciintel_analytics.store.export import manifests
+from ciintel_analytics.store.tables import EXPORTED, SMALL
+
+Files = Mapping[str, list[str]]
+BIG_VIEWS = {
+    "unfolded": "export_unfolded",
+    "folded": "folded",
+    "result_facts": "export_result_facts",
+    "attempt_facts": "export_attempt_facts",
+}
+"""The views that stand in for a store's big tables, and their SQL files."""
+
+
+def name_files(database: Database, folder: Path, files: Files) -> None:
+    """Make `exported_<table>` read each table's files. A column that a file lacks is NULL."""
+    for name, paths in files.items():
+        types = schema.sql_types(EXPORTED[name].exported_columns).items()
+        if paths:
+            listed = ", ".join(literal(_unglobbed(str(folder / path))) for path in paths)
+            columns = ", ".join(f"'{n}': {{name: '{n}', type: '{kind}', default_value: NULL}}" for n, kind in types)
+            select = f"FROM read_parquet([{listed}], hive_partitioning = false, schema = MAP {{{columns}}})"
+        else:
+            select = f"SELECT {', '.join(f'CAST(NULL AS {kind}) AS {n}' for n, kind in types)} LIMIT 0"
+        database.run(f"CREATE TEMP VIEW exported_{name} AS {select}")
+
+
+def create_small_tables(database: Database, files: Files) -> None:
+    """Fill a store's small tables from `exported_<table>`. Rows that several jobs exported become one."""
+    schema.create_tables(database, SMALL.values())
+    for name, table in SMALL.items():
+        if files[name]:
+            rows.fill(database, table, f"exported_{name}")
+    database.run(f"CREATE TABLE run_keys AS {sql_text('export_run_keys')}")
+
+
+@contextmanager
+def reading(folder: Path, files: Files | None = None) -> Iterator[Database]:
+    folder = folder.resolve()
+    files = files or manifests.local_files(folder)
+    try:
+        with Database() as database:
+            database.run(f"SET allowed_directories = [{literal(str(folder))}]")
+            name_files(database, folder, files)
+            create_small_tables(database, files)
+            for name, file in BIG_VIEWS.items():
+                database.run(f"CREATE VIEW {name} AS {sql_text(file)}")
+            schema.create_views(database)
+            yield database
+    except (duckdb.IOException, duckdb.InvalidInputException) as error:
+        raise damaged(folder, error) from None
+
+
+def damaged(folder: Path, error: Exception) -> CiintelError:
+    return CiintelError(f"{folder}: the export is damaged ({first_line(error)}). Copy it again.")
+
+
+def _unglobbed(path: str) -> str:
+    return "".join(f"[{character}]" if character in "*?[" else character for character in path)

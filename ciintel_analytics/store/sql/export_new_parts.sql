@@ -1,0 +1,20 @@
+-- Which parts does the export lack, and into which file does each go? A file holds about `$size` results of a month.
+-- One row per part.
+-- Columns: part_key, run_key, whole (all of its run is new), month, batch, results_file and attempts_file (not yet
+--   known).
+WITH new AS (
+    FROM parts ANTI JOIN exported_parts USING (part_id)
+),
+batches AS (
+    SELECT
+        run_key,
+        run_id NOT IN (SELECT run_id FROM exported_parts) AS whole,
+        coalesce(strftime(started_at, '%Y-%m'), 'unknown') AS month,
+        sum(coalesce(tests, 0)) OVER (PARTITION BY month ORDER BY started_at, run_id) // $size AS batch
+    FROM run_facts
+    SEMI JOIN new USING (run_key)
+    LEFT JOIN run_totals USING (run_key)
+)
+SELECT part_key, batches.*, CAST(NULL AS VARCHAR) AS results_file, CAST(NULL AS VARCHAR) AS attempts_file
+FROM new
+JOIN batches USING (run_key)

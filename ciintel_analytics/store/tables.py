@@ -1,0 +1,151 @@
+"""Every table of a store, described once. The schema, pruning, export and merging all follow from this file.
+
+An id comes from content, and is the same in every store. A key is one store's small number for it, which compresses.
+Where a stored row has a key, an exported row has the id.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+from ciintel_analytics.model import frames
+from ciintel_analytics.model.frames import MEASURES, STATUS, texts
+
+Columns = Mapping[str, pl.DataType]
+_INTEGER, _BIGINT, _BOOLEAN = pl.Int32(), pl.Int64(), pl.Boolean()
+
+
+class Parent(NamedTuple):
+    """Pruning keeps a row for as long as this table has a row with the same key."""
+
+    table: str
+    key: str
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    columns: Columns
+    parent: Parent | None = None
+    exported_as: str | None = None
+    """Its folder in an export. None for a summary, which sql/<name>.sql works out from the results."""
+    key: str | None = None
+    """The column by which other tables refer to its rows."""
+    identity: tuple[str, ...] = ()
+    """Rows that agree in these columns (by default, all) are one. It has the least of their other values."""
+    preferred: str | None = None
+    """Of rows that are one, that with the greatest value in this column stands whole instead."""
+    by_month: bool = False
+    """It grows with the results, so an export splits it by month, and queries leave it in its files."""
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """As SQL. Any other column defaults to NULL."""
+    store_only: tuple[str, ...] = ()
+    export_only: Columns = field(default_factory=dict)
+
+    @property
+    def is_summary(self) -> bool:
+        return self.exported_as is None
+
+    @property
+    def exported_columns(self) -> dict[str, pl.DataType]:
+        kept = {name: kind for name, kind in self.columns.items() if name not in (self.key, *self.store_only)}
+        ids = texts(*(id_of(name) for name in kept if name in KEYED))
+        values = {name: pl.String() if kind == STATUS else kind for name, kind in kept.items() if name not in KEYED}
+        return {**ids, **values, **self.export_only}
+
+
+def id_of(key: str) -> str:
+    return key.removesuffix("_key") + "_id"
+
+
+def _integers(*names: str) -> dict[str, pl.DataType]:
+    return dict.fromkeys(names, _INTEGER)
+
+
+_OF_RUN, _OF_PART = Parent("run_facts", "run_key"), Parent("parts", "part_key")
+_MARKS = {"golden": _BOOLEAN, "cached": _BOOLEAN}
+
+RUNS = Table("run_facts", {"run_key": _INTEGER, **frames.RUNS}, None, "runs", key="run_key", identity=("run_id",))
+
+# `executed` counts the part's tests that were not skipped.
+PARTS = Table(
+    "parts",
+    {"part_key": _INTEGER, "part_id": pl.String(), **_integers("run_key", "build_attempt")}
+    | {"digest": pl.String(), "executed": _INTEGER},
+    _OF_RUN,
+    "parts",
+    key="part_key",
+    identity=("run_key", "build_attempt", "digest"),
+    export_only=texts("results_file", "attempts_file"),
+)
+
+# A result with one attempt is that attempt, and names its part. The others have rows in attempt_facts.
+RESULTS = Table(
+    "result_facts",
+    {**_integers("run_key", "test_key", "part_key"), "status": STATUS, "attempts": _INTEGER, "flaky": _BOOLEAN}
+    | {**_MARKS, **MEASURES},
+    _OF_RUN,
+    "results",
+    by_month=True,
+    defaults={"attempts": "1", "flaky": "false", "golden": "false", "cached": "false"},
+    export_only=texts("classname", "name"),
+)
+
+# `verdict` is what the attempt says about its result, and NULL where a retry in its own report replaced it.
+ATTEMPTS = Table(
+    "attempt_facts",
+    _integers("run_key", "test_key", "part_key", "build_attempt", "ordinal", "trial")
+    | {"status": STATUS, "verdict": STATUS, **_MARKS, **MEASURES},
+    _OF_RUN,
+    "attempts",
+    by_month=True,
+    store_only=("build_attempt",),
+)
+
+TESTS = Table(
+    "test_facts",
+    {"test_key": _INTEGER, **frames.TESTS},
+    Parent("result_facts", "test_key"),
+    "tests",
+    key="test_key",
+    identity=("test_id",),
+)
+
+ERRORS = Table("error_facts", {"part_key": _INTEGER, **texts("scope", "message")}, _OF_PART, "run_errors")
+
+TABLES = (
+    RUNS,
+    PARTS,
+    RESULTS,
+    ATTEMPTS,
+    TESTS,
+    ERRORS,
+    Table("metadata_facts", {"run_key": _INTEGER, **texts("key", "value")}, _OF_RUN, "run_metadata"),
+    # A selection of nothing is one row with no name.
+    Table("selection_facts", frames.SELECTIONS, None, "selections"),
+    # A commit that is known only by its parents gives way to one with dates, and paths to those with line counts.
+    Table("commits", frames.COMMITS, None, "commits", identity=("commit_sha",), preferred="committer_date"),
+    Table(
+        "commit_files", frames.COMMIT_FILES, None, "commit_files", identity=("commit_sha", "path"), preferred="added"
+    ),
+    Table(
+        "outcome_words",
+        _integers("run_key", "word") | dict.fromkeys(("passes", "failures", "red", "repeated", "replayed"), _BIGINT),
+        _OF_RUN,
+    ),
+    Table(
+        "run_totals",
+        {"run_key": _INTEGER, **dict.fromkeys(("tests", "passed", "failed", "skipped", "flaky"), _BIGINT)}
+        | {"duration_ms": pl.Float64(), "score_sum": pl.Float64(), "scored": _BIGINT, "tokens": _BIGINT},
+        _OF_RUN,
+    ),
+)
+"""Each comes after its parent."""
+
+KEYED = {table.key: table for table in TABLES if table.key}
+EXPORTED = {table.exported_as: table for table in TABLES if table.exported_as}
+BIG = {name: table for name, table in EXPORTED.items() if table.by_month}
+SMALL = {name: table for name, table in EXPORTED.items() if not table.by_month}
+SUMMARIES = tuple(table for table in TABLES if table.is_summary)
