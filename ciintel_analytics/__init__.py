@@ -15,20 +15,20 @@ from ciintel_analytics.model.errors import CiintelError
 
 if TYPE_CHECKING:
     from ciintel_analytics.ci.metadata import metadata
-    from ciintel_analytics.gate.verdict import GateReport
-    from ciintel_analytics.history import History
+    from ciintel_analytics.history.core import History
+    from ciintel_analytics.history.sample import demo
     from ciintel_analytics.planning.edited import select
-    from ciintel_analytics.sample import demo
+    from ciintel_analytics.render.gate_report import GateReport
     from ciintel_analytics.store.summary import LoadSummary
 
 __all__ = ["CiintelError", "GateReport", "History", "LoadSummary", "demo", "metadata", "open", "select"]
 
 # polars, DuckDB and pygit2 are slow to import, and `--help` needs none of them.
 _LATE = {
-    "GateReport": "gate.verdict",
-    "History": "history",
+    "GateReport": "render.gate_report",
+    "History": "history.core",
     "LoadSummary": "store.summary",
-    "demo": "sample",
+    "demo": "history.sample",
     "metadata": "ci.metadata",
     "select": "planning.edited",
 }
@@ -40,7 +40,7 @@ def open(db: str | Path | None = None, *, repo: str | Path = ".", spark: Any = N
     `repo` is the checkout, where git, ciintel.toml and CODEOWNERS are read. With a Spark session as `spark`, or
     True, an export's big tables are reduced on the cluster. Nothing is opened or created until a method needs it.
     """
-    from ciintel_analytics.history import History
+    from ciintel_analytics.history.core import History
 
     return History(db, repo=repo, spark=spark)
 

@@ -9,9 +9,10 @@ import polars as pl
 
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.store.database import plain
+from ciintel_analytics.store.database import plain, sql_text
+from ciintel_analytics.store.schema import PUBLIC_VIEWS
 
-_PUBLIC = "runs, results, attempts, tests, run_errors, run_metadata, run_order, commits, commit_files, selections"
+_PUBLIC = ", ".join(sorted([*PUBLIC_VIEWS, "commits", "commit_files", "run_order"]))
 _FOREIGN = re.compile(r"\b(INTERVAL|UNION|MAP|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b")
 
 
@@ -20,7 +21,7 @@ def run_sql(
     query: str,
     parameters: Sequence[object] | Mapping[str, object] | None,
     frames: Mapping[str, pl.DataFrame | pl.LazyFrame],
-    golden_ids: list[str],
+    golden_ids: Sequence[str],
 ) -> pl.DataFrame:
     database = session.database
     if session.cluster:
@@ -28,14 +29,11 @@ def run_sql(
             "sql runs on DuckDB. Leave out --engine spark, or read the export in your own Spark session."
         )
     if re.search("run_order|commit_line", query, re.IGNORECASE):
-        session.need("run_order")
+        session.build("run_order")
     if golden_ids:
         database.put("golden_ids", pl.DataFrame({"test_id": golden_ids}))
-        catalog = database.value("SELECT current_database()").replace('"', '""')
-        database.run(
-            f"""CREATE TEMP VIEW results AS
-                SELECT * REPLACE (golden OR test_id IN (FROM golden_ids) AS golden) FROM "{catalog}".main.results"""
-        )
+        marked = "* REPLACE (golden OR test_id IN (FROM golden_ids) AS golden)"
+        database.run(f"CREATE OR REPLACE TEMP VIEW results AS SELECT {marked} FROM ({sql_text('public/results')})")
     for name, frame in frames.items():
         if not isinstance(frame, pl.DataFrame | pl.LazyFrame):
             raise CiintelError(f"{name} is not a polars frame. Bind values with sql(query, {{'{name}': ...}}).")

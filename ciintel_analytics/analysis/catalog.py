@@ -1,16 +1,20 @@
 """Find the SQL files, and what each one needs."""
 
+import json
 import re
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
-from ciintel_analytics.store.database import literal
+from ciintel_analytics.store.database import SQL_FOLDER, Database, literal
+from ciintel_analytics.store.tables import SUMMARIES
 
 _HERE = Path(__file__).parent
-_SUMMARIES = [_HERE.parent / "store" / "sql" / f"{name}.sql" for name in ("outcome_words", "run_totals")]
+_SUMMARIES = [SQL_FOLDER / f"{table.name}.sql" for table in SUMMARIES]
+_TABLES_IN: dict[str, list[str]] = {}
 
 
 @dataclass(frozen=True)
@@ -41,23 +45,30 @@ def step(name: str) -> Query | None:
     return queries("reduce", "steps").get(name)
 
 
-def tables_in(sql: str) -> list[str]:
-    """The tables that one of our files reads, apart from its own CTEs."""
-    code = re.sub(r"--.*", "", sql)
-    own = re.findall(r"(\w+) AS (?:MATERIALIZED )?\(", code)
-    return [
-        name
-        for name in dict.fromkeys(re.findall(r"(?<!DISTINCT )\b(?:FROM|JOIN) (\w+)\b(?![(.])", code))
-        if name not in own
-    ]
+def tables_in(sql: str, database: Database) -> list[str]:
+    """The tables that a SELECT reads, apart from its own CTEs, as DuckDB's parser finds them."""
+    if sql not in _TABLES_IN:
+        nodes: list[dict[str, Any]] = []
+
+        def collect(node: dict[str, Any]) -> dict[str, Any]:
+            nodes.append(node)
+            return node
+
+        json.loads(
+            database.value("SELECT json_serialize_sql($sql, skip_null := true)", {"sql": sql}), object_hook=collect
+        )
+        own = {cte["key"] for node in nodes if "cte_map" in node for cte in node["cte_map"]["map"]}
+        named = (node["table_name"] for node in nodes if node.get("type") == "BASE_TABLE")
+        _TABLES_IN[sql] = [name for name in dict.fromkeys(named) if name not in own]
+    return _TABLES_IN[sql]
 
 
-def script(query: Query, parameters: Mapping[str, object], stored: Container[str]) -> str:
+def script(query: Query, parameters: Mapping[str, object], stored: Container[str], database: Database) -> str:
     """A query and its steps as one statement with the values written in, for people to read and adapt."""
     parts: dict[str, str] = {}
 
     def add(sql: str) -> None:
-        for name in tables_in(sql):
+        for name in tables_in(sql, database):
             if name not in parts and name not in stored and (needed := step(name)):
                 add(needed.sql)
                 parts[name] = f"{name} AS MATERIALIZED (\n{needed.sql})"
@@ -69,7 +80,7 @@ def script(query: Query, parameters: Mapping[str, object], stored: Container[str
 
 
 def _literal(value: object) -> str:
-    if isinstance(value, list):
+    if isinstance(value, tuple):
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, datetime):
         return f"TIMESTAMPTZ {literal(value.isoformat())}"

@@ -1,86 +1,81 @@
-"""Check the filters that every listing takes, and say what exists when one matches nothing."""
+"""Turn the flags that listings take into a `Scope`, and say what exists when one matches nothing."""
 
-import re
-from datetime import date, datetime, timedelta
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import polars as pl
 
+from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.model.branches import EVERY_BRANCH
 from ciintel_analytics.model.errors import CiintelError, log
-from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.patterns import matching
+from ciintel_analytics.model.periods import When, start_of
 from ciintel_analytics.model.phrases import listed
 
-When = str | date | datetime | timedelta
-"""A date, or a span such as `30d` that counts back from the newest stored run."""
-
-_UNITS = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 _MOST_TESTS = 500
 
 
-def start_of(since: When | None, newest: datetime | None) -> datetime | None:
-    if since is None:
-        return None
-    if isinstance(since, str) and (
-        span := re.fullmatch(r"(\d{1,4}) *([hdw])(?:ours?|ays?|eeks?)?", since.strip().lower())
-    ):
-        since = int(span[1]) * _UNITS[span[2]]
-    if isinstance(since, timedelta):
-        if newest is None:
-            raise CiintelError("No stored run has a start time to count back from. Leave out --since.")
-        return newest - since
-    if found := moment(str(since)):
-        return found
-    raise CiintelError(f"--since {since} is neither a span such as 30d or 2w nor a date such as 2026-03-04.")
+@dataclass(frozen=True)
+class Filters:
+    """The flags that every listing takes, as the caller gave them. No branch means the default branch."""
+
+    suite: str | None = None
+    variant: str | None = None
+    branch: str | None = None
+    since: When | None = None
 
 
-def apply(session: Session, suite: str | None, variant: str | None, branch: str | None, since: When | None) -> None:
-    """Set a session's filters. No branch means the default branch."""
+def scope_of(session: Session, filters: Filters) -> Scope:
     runs = session.database.frame(
         "SELECT suite, variant, branch, max(started_at) AS newest FROM run_facts GROUP BY ALL"
     )
-    for column, value in (("suite", suite), ("variant", variant), ("branch", branch)):
+    for column, value in (("suite", filters.suite), ("variant", filters.variant), ("branch", filters.branch)):
         if value is not None and (column, value) != ("branch", EVERY_BRANCH):
             if value not in runs[column].to_list():
                 known = listed(runs[column].drop_nulls())
                 raise CiintelError(f"No stored run has the {column} {value!r}. What exists: {known}.")
             runs = runs.filter(pl.col(column) == value)
     last = runs.select(pl.col("newest").max()).item()
-    start = start_of(since, last)
+    start = start_of(filters.since, last)
     if start and (last is None or last < start):
         exists = f"The newest started at {last:%Y-%m-%d %H:%M} UTC" if last else "None has a start time"
         raise CiintelError(f"No stored run started since {start:%Y-%m-%d %H:%M}. {exists}.")
-    session.parameters |= {"suite": suite, "variant": variant, "branch": branch, "since": start}
+    return Scope(filters.suite, filters.variant, filters.branch, start)
 
 
-def check_line(session: Session, fewest_runs: int = 0, widen: bool = False) -> None:
-    """Say what a verdict over the wanted runs rests on, where that is less than git order over enough runs."""
-    session.need("wanted_runs")
-    series = session.database.rows(
-        """SELECT concat_ws(' on ', suite, nullif(variant, '')), count(*), count(*) FILTER (ordered_by = 'time')
-           FROM wanted_runs GROUP BY ALL ORDER BY ALL"""
-    )
-    if not series:
-        branches = [branch for (branch,) in session.database.rows("SELECT DISTINCT branch FROM run_facts")]
+def checked_order(session: Session, scope: Scope, fewest_runs: int = 0, widen: bool = False) -> Scope:
+    """Say what a verdict over a scope rests on, where that is less than git order over enough runs.
+
+    With `widen`, a scope that holds no run becomes one of every branch.
+    """
+    series = session.ask("series", scope)
+    if series.is_empty():
+        branches = filter(None, session.database.column("SELECT DISTINCT branch FROM run_facts"))
         advice = "Showing every branch." if widen else "Give --branch, or set default_branch in ciintel.toml."
+        log.warning("No run of the default branch matches. Stored branches: %s. %s", listed(branches), advice)
+        return replace(scope, branch=EVERY_BRANCH) if widen else scope
+    if by_time := series.filter(pl.col("runs") > 1)["by_time"].sum():
         log.warning(
-            "No run of the default branch matches. Stored branches: %s. %s", listed(filter(None, branches)), advice
+            "%d of %d runs are ordered by time, as their git ancestry is unknown.", by_time, series["runs"].sum()
         )
-        if widen:
-            session.restart(branch=EVERY_BRANCH)
-    if by_time := sum(timed for _, runs, timed in series if runs > 1):
-        log.warning(
-            "%d of %d runs are ordered by time, as their git ancestry is unknown.", by_time, sum(s[1] for s in series)
-        )
-    if short := [f"{name} ({runs})" for name, runs, _ in series if runs < fewest_runs]:
+    if short := [f"{label} ({runs})" for label, runs in series.select("label", "runs").rows() if runs < fewest_runs]:
         log.warning("Too little history to be sure, at under %d runs: %s.", fewest_runs, listed(short))
+    return scope
 
 
-def check_name(session: Session, name: str) -> None:
-    session.parameters["name"] = name
-    session.need("wanted_tests")
-    found = session.database.frame("SELECT name FROM wanted_tests")["name"]
+def with_golden(session: Session, scope: Scope, patterns: Sequence[str]) -> Scope:
+    if not patterns:
+        return scope
+    return replace(
+        scope, golden_ids=tuple(session.database.frame("FROM test_facts").filter(matching(patterns))["test_id"])
+    )
+
+
+def with_name(session: Session, scope: Scope, name: str) -> Scope:
+    scope = replace(scope, name=name)
+    found = session.query("SELECT name FROM wanted_tests", scope)["name"]
     if found.is_empty():
         names = session.database.frame("SELECT DISTINCT name FROM test_facts ORDER BY ALL")["name"].to_list()
         close = get_close_matches(name, names[:20_000], 5)
@@ -90,6 +85,17 @@ def check_name(session: Session, name: str) -> None:
         raise CiintelError(
             f"{len(found):,} tests match {name!r}, such as {listed(found.head(3))}. Give more of the name."
         )
+    return scope
+
+
+def checked_limit(limit: int | None, flag: str = "--limit") -> int | None:
+    if limit is not None and limit < 0:
+        raise CiintelError(f"{flag} cannot be negative.")
+    return limit or None
+
+
+def first(rows: pl.DataFrame, limit: int | None) -> pl.DataFrame:
+    return rows.head(checked_limit(limit) or len(rows))
 
 
 def newest(trend: pl.DataFrame, limit: int | None) -> pl.DataFrame:

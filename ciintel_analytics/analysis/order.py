@@ -1,6 +1,6 @@
 """Put runs in git order. This walks a graph, which SQL does badly, so it is the one step written in Python.
 
-Each connected piece of known history has a line: the first parents of its newest tested commit. Runs on a line
+Commits that descend from one root have a line: the first parents of its newest tested commit. Runs on a line
 follow it, and other runs stand at the line commit that they fork from. Time interleaves separate lines, and the
 runs whose ancestry is unknown.
 """
@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import polars as pl
 
@@ -17,6 +18,13 @@ from ciintel_analytics.model.phrases import natural
 
 _TRUSTED_CLOCKS = 0.8
 """The share of steps along a line in which runs' start times must go forward."""
+
+
+class Placed(NamedTuple):
+    run_order: pl.DataFrame
+    """A row per run."""
+    commit_line: pl.DataFrame
+    """A row per commit on a line."""
 
 
 @dataclass(slots=True)
@@ -83,8 +91,7 @@ class _Graph:
         return anchors
 
 
-def place(frame: pl.DataFrame, commits: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """`run_order`, with a row per run, and `commit_line`, with a row per commit on a line."""
+def place(frame: pl.DataFrame, commits: pl.DataFrame) -> Placed:
     runs = [_Run(*row) for row in frame.iter_rows()]
     _number_unclocked(runs)
     graph = _Graph(commits, runs)
@@ -125,7 +132,7 @@ def place(frame: pl.DataFrame, commits: pl.DataFrame) -> tuple[pl.DataFrame, pl.
         "ordered_by": pl.String,
     }
     line_rows = [(sha, *where) for sha, where in graph.place.items()]
-    return (
+    return Placed(
         pl.DataFrame(rows, schema, orient="row"),
         pl.DataFrame(line_rows, {"commit_sha": pl.String, "lineage": pl.Int32, "depth": pl.Int32}, orient="row"),
     )

@@ -1,102 +1,128 @@
-"""Run queries against an open history, building each step that they need once."""
+"""Run the SQL files against an open history, building each step that they need once."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
 from ciintel_analytics.analysis import catalog, order
+from ciintel_analytics.analysis.scope import Scope, Unstored
 from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.store import access
-from ciintel_analytics.store.database import Database
-from ciintel_analytics.store.export import reading as folder
+from ciintel_analytics.store.database import Database, used
+from ciintel_analytics.store.tables import SUMMARIES
 
 if TYPE_CHECKING:
     from ciintel_analytics.analysis.spark import Cluster
 
-DEFAULTS: dict[str, Any] = {
-    **dict.fromkeys(("suite", "variant", "branch", "since", "evidence_since", "last_order", "test_ids", "name")),
-    "golden_ids": [],
-    "points": 1,
-    "usual_defaults": list(USUAL_DEFAULTS),
-}
+Parameters = Mapping[str, Any]
+_ORDERED = ("run_order", "commit_line")
+_EVERYTHING = Scope()
+
+
+class _Built(NamedTuple):
+    key: frozenset[Hashable]
+    parameters: Parameters
+    """Held so that no frame in the key is freed, and its id used again."""
 
 
 class Session:
+    """It remembers nothing of one question for the next, except steps, which it keys by the parameters they use.
+
+    A parameter whose value is a frame stands in for the table of that name.
+    """
+
     def __init__(
-        self, database: Database, stored: set[str], default_branch: str | None = None, cluster: "Cluster | None" = None
+        self,
+        database: Database,
+        stored: frozenset[str] = frozenset(),
+        default_branch: str | None = None,
+        cluster: "Cluster | None" = None,
     ) -> None:
         self.database = database
-        self.parameters: dict[str, Any] = DEFAULTS | {"default_branch": default_branch or None}
-        self.stored = stored
-        """The steps that the store keeps as tables."""
         self.cluster = cluster
-        self._built: set[str] = set()
+        self._stored = stored
+        """The steps that the database has as tables."""
+        self._constants = {"default_branch": default_branch or None, "usual_defaults": USUAL_DEFAULTS}
+        self._built: dict[str, _Built] = {}
 
-    def ask(self, question: str, **parameters: object) -> pl.DataFrame:
-        self.parameters |= parameters
-        sql = catalog.answer(question).sql
-        self.need(*catalog.tables_in(sql))
-        return self.database.frame(sql, self.parameters)
+    def ask(self, question: str, scope: Scope = _EVERYTHING, **values: object) -> pl.DataFrame:
+        """The rows of a file in `answers`."""
+        return self.query(catalog.answer(question).sql, scope, **values)
 
-    def script(self, question: str, **parameters: object) -> str:
-        return catalog.script(catalog.answer(question), self.parameters | parameters, self.stored)
+    def query(self, sql: str, scope: Scope = _EVERYTHING, **values: object) -> pl.DataFrame:
+        """The rows of a SELECT that may read steps."""
+        parameters = self._parameters(scope, values)
+        self._need(catalog.tables_in(sql, self.database), parameters)
+        return self.database.frame(sql, parameters)
 
-    def provide(self, name: str, frame: pl.DataFrame) -> None:
-        """Stand a frame in for a step."""
-        self.database.put("provided", frame)
-        self.database.run(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM provided")
-        self._built.add(name)
+    def script(self, question: str, scope: Scope, **values: object) -> str:
+        return catalog.script(catalog.answer(question), self._parameters(scope, values), self._stored, self.database)
 
-    def restart(self, **parameters: object) -> None:
-        """Forget the steps built so far, except the order of the runs, to ask again with other parameters."""
-        self._built &= {"run_order", "commit_line"}
-        self.parameters |= parameters
+    def build(self, step: str) -> None:
+        """Make a step that needs no scope a table of the database."""
+        self._need([step], self._parameters(_EVERYTHING, {}))
 
-    def focus(self, runs: pl.DataFrame) -> None:
-        """Start again, with these as the wanted runs."""
-        self.restart()
-        self.provide("wanted_runs", runs)
+    def _parameters(self, scope: Scope, values: Parameters) -> Parameters:
+        return {**self._constants, **vars(scope), **values}
 
-    def forget(self, name: str) -> None:
-        """Build one step again when it is next needed."""
-        self._built.discard(name)
-
-    def need(self, *names: str) -> None:
+    def _need(self, names: list[str], parameters: Parameters) -> None:
         for name in names:
-            self._build(name)
+            self._build(name, parameters)
             if self.cluster:
                 self.cluster.bring(name, self.database)
 
-    def _build(self, name: str) -> None:
-        if name in self._built or name in self.stored:
+    def _build(self, name: str, parameters: Parameters) -> None:
+        key = self._key(name, parameters, {})
+        if name in self._stored or (name in self._built and self._built[name].key == key):
             return
-        if name in ("run_order", "commit_line"):
-            self.place_runs()
+        if isinstance(frame := parameters.get(name), pl.DataFrame):
+            self._provide(name, frame)
+        elif name in _ORDERED:
+            for table, rows in zip(_ORDERED, self._place_runs(parameters["unstored"]), strict=True):
+                self._provide(table, rows)
+                self._built[table] = _Built(key, parameters)
         elif step := catalog.step(name):
-            inputs = catalog.tables_in(step.sql)
+            inputs = catalog.tables_in(step.sql, self.database)
             if self.cluster and step.reduces:
                 for table in inputs:
-                    self._build(table)
-                self.cluster.reduce(name, step.sql, self.parameters, self.database)
+                    self._build(table, parameters)
+                self.cluster.reduce(name, step.sql, parameters, self.database)
             else:
-                self.need(*inputs)
-                self.database.run(f"CREATE OR REPLACE TEMP TABLE {name} AS {step.sql}", self.parameters)
-            self._built.add(name)
+                self._need(inputs, parameters)
+                self.database.run(f"CREATE OR REPLACE TEMP TABLE {name} AS {step.sql}", parameters)
+        self._built[name] = _Built(key, parameters)
 
-    def place_runs(self, judged: pl.DataFrame | None = None, commits: pl.DataFrame | None = None) -> None:
-        """Put the runs in order, perhaps with a run and commits that are not stored."""
+    def _key(self, name: str, parameters: Parameters, known: dict[str, frozenset[Hashable]]) -> frozenset[Hashable]:
+        """The parameters that a table depends on, itself or through its inputs, with their values."""
+        if name not in known:
+            known[name] = frozenset()
+            if isinstance(frame := parameters.get(name), pl.DataFrame):
+                known[name] = frozenset([(name, id(frame))])
+            elif name in _ORDERED:
+                known[name] = frozenset([("unstored", parameters["unstored"])])
+            elif name not in self._stored and (step := catalog.step(name)):
+                inputs = (self._key(table, parameters, known) for table in catalog.tables_in(step.sql, self.database))
+                known[name] = frozenset((used(step.sql, parameters) or {}).items()).union(*inputs)
+        return known[name]
+
+    def _provide(self, name: str, frame: pl.DataFrame) -> None:
+        if name in _ORDERED or catalog.step(name):
+            self.database.put("provided", frame)
+            self.database.run(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM provided")
+        else:
+            self.database.put(name, frame)
+
+    def _place_runs(self, unstored: Unstored | None) -> order.Placed:
         runs = self.ask("runs_to_order")
         graph = self.database.frame("SELECT commit_sha, parent_shas, epoch_us(committer_date) AS time FROM commits")
-        if commits is not None:
-            more = commits.select("commit_sha", "parent_shas", time=pl.col("committer_date").dt.epoch("us"))
+        if unstored and unstored.commits is not None:
+            more = unstored.commits.select("commit_sha", "parent_shas", time=pl.col("committer_date").dt.epoch("us"))
             graph = pl.concat([more, graph])
-        placed, line = order.place(runs if judged is None else pl.concat([runs, judged], how="diagonal_relaxed"), graph)
-        self.provide("run_order", placed)
-        self.provide("commit_line", line)
+        return order.place(pl.concat([runs, unstored.run], how="diagonal_relaxed") if unstored else runs, graph)
 
 
 @contextmanager
@@ -110,12 +136,14 @@ def opened(location: str, default_branch: str | None, spark: Any = None) -> Iter
                 f"Spark reads an export, and {location} is a store. Run `export FOLDER`, then --db FOLDER."
             )
         with Database() as database, Cluster.on(location, spark, database) as cluster:
-            yield Session(database, set(), default_branch, cluster)
+            yield Session(database, frozenset(), default_branch, cluster)
     elif "://" in location:
         raise CiintelError(f"{location}: only Spark reads a URL. Add --engine spark, or copy the folder here.")
     elif Path(location).is_dir():
-        with folder.reading(Path(location)) as database:
-            yield Session(database, set(), default_branch)
+        from ciintel_analytics.store.export.reading import reading
+
+        with reading(Path(location)) as database:
+            yield Session(database, frozenset(), default_branch)
     else:
         with access.reading(Path(location)) as database:
-            yield Session(database, {"outcome_words", "run_totals"}, default_branch)
+            yield Session(database, frozenset(table.name for table in SUMMARIES), default_branch)

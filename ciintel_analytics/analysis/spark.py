@@ -108,7 +108,7 @@ class Cluster:
             self._brought.add(name)
 
     def _query(self, sql: str, parameters: Mapping[str, object], database: Database) -> Any:
-        inputs = tables_in(sql)
+        inputs = tables_in(sql, database)
         for name in inputs:
             if name not in self._remote:
                 small = pyarrow.table(database.frame(f"FROM {name}").to_arrow(compat_level=pl.CompatLevel.oldest()))

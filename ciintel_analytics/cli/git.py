@@ -23,7 +23,7 @@ def metadata(
         list[str] | None, Option("--metadata", metavar="KEY=VALUE", help="Set a field. Repeatable, and always wins.")
     ] = None,
     suite: Annotated[str | None, Option(help="The suite of the run that this describes.")] = None,
-    variant: Annotated[str | None, Option(help="The run's leg of the matrix, such as an OS or a model.")] = None,
+    variant: Annotated[str | None, Option(help="The run's variant, such as an OS or a model.")] = None,
     run: Annotated[str | None, Option(help="The run's name. Else the CI build.")] = None,
     verbose: _Verbose = False,
 ) -> None:

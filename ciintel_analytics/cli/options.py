@@ -11,7 +11,7 @@ import ciintel_analytics
 from ciintel_analytics.model.errors import CiintelError
 
 if TYPE_CHECKING:
-    from ciintel_analytics.history import History
+    from ciintel_analytics.history.core import History
 
 Db = Annotated[
     str | None, Option(metavar="PATH", help="The store, or an export. Else CIINTEL_DB, else .ciintel/history.duckdb.")
@@ -20,7 +20,7 @@ Repo = Annotated[str, Option(metavar="PATH", help="The checkout, with its ciinte
 Engine = Annotated[Literal["duckdb", "spark"], Option(help="Spark reduces an export's big tables on a cluster.")]
 Format = Annotated[Literal["table", "json", "csv", "markdown"], Option("--format", "-f", case_sensitive=False)]
 Suite = Annotated[str | None, Option(metavar="NAME", help="The suite.")]
-Variant = Annotated[str | None, Option(metavar="NAME", help="The leg of the matrix, such as an OS or a model.")]
+Variant = Annotated[str | None, Option(metavar="NAME", help="The variant, such as an OS or a model.")]
 Branch = Annotated[
     str | None, Option(metavar="NAME", help="A branch, or '*' for all. Verdicts use the default branch.")
 ]

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
+from ciintel_analytics.analysis.scope import Scope, Unstored
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.ci import variables
 from ciintel_analytics.git.checkout import Checkout
@@ -17,7 +18,7 @@ from ciintel_analytics.store.commits import stored_commits
 _END_OF_TIME = 1 << 62
 
 
-@dataclass
+@dataclass(frozen=True)
 class Base:
     branch: str | None
     fork_point: str | None
@@ -37,12 +38,12 @@ def find_base(
 
     base_names = (None, branch, run.default_branch, *USUAL_DEFAULTS)
     of_the_base = at == run.commit_sha and not run.pull_request and run.branch in base_names
-    session.restart()
-    session.place_runs(_stand_in(session, run, at, of_the_base), commits)
+    scope = Scope(run.suite, unstored=Unstored(_stand_in(session, run, at, of_the_base), commits))
+    itself = run.twin_id or run.run_id
 
-    runs = session.ask("base_runs", suite=run.suite, base=branch, judged=run.twin_id or run.run_id)
+    runs = session.ask("base_runs", scope, base=branch, itself=itself)
     if variant not in runs["variant"] and not at and run.branch:
-        runs = session.ask("base_runs", base=run.branch)
+        runs = session.ask("base_runs", scope, base=run.branch, itself=itself)
     # A commit of the base itself is judged by the commits before it, or a second try would excuse its failure.
     if at and of_the_base:
         earlier = runs.filter(pl.col("commit_sha").ne_missing(at))
@@ -91,17 +92,14 @@ def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> 
     branches = session.database.frame("SELECT DISTINCT branch FROM run_facts")["branch"].fill_null(USUAL_DEFAULTS[0])
     if _short(given) in branches:
         return _short(given), run.fork_point
-    shas = session.database.rows(
-        """FROM (SELECT commit_sha FROM run_facts UNION SELECT commit_sha FROM commits)
-           WHERE starts_with(commit_sha, $sha)""",
-        {"sha": given.lower()},
-    )
+    known = "SELECT commit_sha FROM run_facts UNION SELECT commit_sha FROM commits"
+    shas = session.database.column(f"FROM ({known}) WHERE starts_with(commit_sha, $sha)", {"sha": given.lower()})
     if len(shas) != 1:
         raise CiintelError(
             f"--base {given} is no revision of the repository, and no stored branch or commit. "
             f"Fetch it, or name one of: {listed(branches)}."
         )
-    return None, shas[0][0]
+    return None, shas[0]
 
 
 def _short(ref: str | None) -> str | None:
@@ -126,7 +124,7 @@ def _no_history(session: Session, run: Run, variant: str, branch: str | None, fo
         where = f"up to {fork[:8]}" if fork else f"before this run ({when:%Y-%m-%d %H:%M})"
         branches = listed(own["branch"].drop_nulls())
         why = f"Its runs are on {branches}, and none is on {branch or 'the default branch'} {where}."
-    leg = f"{run.suite} on {variant}" if variant else run.suite
+    series = f"{run.suite} on {variant}" if variant else run.suite
     return CiintelError(
-        f"No usable history for the suite {leg}. {why} Ingest runs of the base branch, or give --baseline."
+        f"No usable history for the suite {series}. {why} Ingest runs of the base branch, or give --baseline."
     )

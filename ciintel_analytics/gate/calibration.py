@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from math import sqrt
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct
 
-from ciintel_analytics.gate.statistics import at_least, run_is_worse, z_for
-from ciintel_analytics.gate.verdict import BROKEN, FLAKY, NEW, QUARANTINED, RAN, RED
+from ciintel_analytics.gate.judged import RAN, RED
+from ciintel_analytics.gate.statistics import Trials, at_least, run_is_worse, z_for
+from ciintel_analytics.gate.verdict import BROKEN, FLAKY, NEW, QUARANTINED, Label, WholeRun
 from ciintel_analytics.model.phrases import count
 
 _FEWEST_NOISY = 5
@@ -23,7 +25,32 @@ _IS_BROKEN = pl.col("broken_runs").is_not_null()
 _JUDGED = RAN & pl.col("muted").is_null()
 
 
-@dataclass
+class _Red(Struct, frozen=True):
+    """A red test, with its record on the base. The counts of a test with no record are None."""
+
+    muted: str | None
+    attempts: int
+    failed_attempts: int
+    past_runs: int
+    past_attempts: int
+    past_failed_attempts: int
+    past_flaky: bool
+    flakes: int
+    repeated_runs: int
+    cured: bool
+    elsewhere: str | None
+    broken_runs: int | None
+    broken_commit: str | None
+    never_passed: bool
+
+
+class _Labelled(NamedTuple):
+    label: Label
+    evidence: str
+    blocks: bool
+
+
+@dataclass(frozen=True)
 class Budget:
     """How the false-alarm rate is shared out."""
 
@@ -69,55 +96,57 @@ def labelled(tests: pl.DataFrame, budget: Budget) -> pl.DataFrame:
     """Add `label`, `evidence` and `blocks` to the red tests."""
     flakes = tests.filter(_JUDGED & ~_IS_BROKEN & (pl.col("flakes") > 0))
     rates = (flakes["past_failed_attempts"] + 0.5) / (flakes["past_attempts"] + 1)
-    rows = [_label(test, budget, rates) for test in tests.filter(RED).iter_rows(named=True)]
+    rows = [_label(_Red(*row), budget, rates) for row in tests.filter(RED).select(_Red.__struct_fields__).iter_rows()]
     labels = pl.DataFrame(rows, {"label": pl.String, "evidence": pl.String, "blocks": pl.Boolean}, orient="row")
     return pl.concat([tests.filter(RED).hstack(labels), tests.filter(~RED)], how="diagonal").sort("id", "test_id")
 
 
-def _label(test: dict[str, Any], budget: Budget, flake_rates: pl.Series) -> tuple[str, str, bool]:
-    runs, flakes = test["past_runs"], test["flakes"]
-    if test["muted"]:
-        return QUARANTINED, test["muted"], False
-    if test["broken_runs"]:
-        since = f" since {test['broken_commit'][:8]}" if test["broken_commit"] else ""
-        how = "has never passed in" if test["never_passed"] else "failed the last"
-        return BROKEN, f"{how} {count(test['broken_runs'], 'run')}{since}", False
+def _label(test: _Red, budget: Budget, flake_rates: pl.Series) -> _Labelled:
+    runs, flakes = test.past_runs, test.flakes
+    if test.muted:
+        return _Labelled(QUARANTINED, test.muted, False)
+    if test.broken_runs:
+        since = f" since {test.broken_commit[:8]}" if test.broken_commit else ""
+        how = "has never passed in" if test.never_passed else "failed the last"
+        return _Labelled(BROKEN, f"{how} {count(test.broken_runs, 'run')}{since}", False)
     if not runs:
-        return NEW, "has no history on the base", budget.steady_blocks
-    if not flakes and test["elsewhere"] is not None and test["failed_attempts"] == 1:
-        return (
+        return _Labelled(NEW, "has no history on the base", budget.steady_blocks)
+    if not flakes and test.elsewhere is not None and test.failed_attempts == 1:
+        return _Labelled(
             FLAKY,
-            f"passed all {count(runs, 'run')}, but flakes rarely on {test['elsewhere'] or 'another variant'}",
+            f"passed all {count(runs, 'run')}, but flakes rarely on {test.elsewhere or 'another variant'}",
             False,
         )
     if not flakes:
-        record = f"passed {'the last' if test['cured'] or runs == 1 else 'all'} {count(runs, 'run')}"
-        return NEW, record + ("" if budget.steady_blocks else ", too few in so noisy a suite"), budget.steady_blocks
+        record = f"passed {'the last' if test.cured or runs == 1 else 'all'} {count(runs, 'run')}"
+        return _Labelled(
+            NEW, record + ("" if budget.steady_blocks else ", too few in so noisy a suite"), budget.steady_blocks
+        )
 
     record = f"failed {flakes:,} of the last {count(runs, 'run')}"
     if _too_many_attempts(test, budget.attempts, flake_rates):
-        past = test["past_failed_attempts"] / test["past_attempts"]
-        return NEW, f"failed {test['failed_attempts']} of {test['attempts']} attempts, against {past:.1%} before", True
-    if budget.rare_blocks and flakes == 1 and not test["past_flaky"] and flakes <= _RARE_RATE * runs:
-        return NEW, record.replace("failed", "failed only"), True
-    return FLAKY, record, False
+        past = test.past_failed_attempts / test.past_attempts
+        return _Labelled(
+            NEW, f"failed {test.failed_attempts} of {test.attempts} attempts, against {past:.1%} before", True
+        )
+    if budget.rare_blocks and flakes == 1 and not test.past_flaky and flakes <= _RARE_RATE * runs:
+        return _Labelled(NEW, record.replace("failed", "failed only"), True)
+    return _Labelled(FLAKY, record, False)
 
 
-def _too_many_attempts(test: dict[str, Any], allowed: float, flake_rates: pl.Series) -> bool:
-    failed, attempts = test["failed_attempts"], test["attempts"]
+def _too_many_attempts(test: _Red, allowed: float, flake_rates: pl.Series) -> bool:
+    failed, attempts = test.failed_attempts, test.attempts
     if failed < 2:
         return False
-    chance = at_least(failed, attempts, test["past_failed_attempts"], test["past_attempts"])
-    if repeated := test["repeated_runs"]:  # its attempts have failed together before, so they are not independent
-        usual = max(
-            2, test["past_attempts"] / test["past_runs"], min(attempts, test["past_failed_attempts"] / test["flakes"])
-        )
-        chance = max(chance, (repeated / test["past_runs"]) ** max(1, failed / usual))
+    chance = at_least(failed, attempts, test.past_failed_attempts, test.past_attempts)
+    if repeated := test.repeated_runs:  # its attempts have failed together before, so they are not independent
+        usual = max(2, test.past_attempts / test.past_runs, min(attempts, test.past_failed_attempts / test.flakes))
+        chance = max(chance, (repeated / test.past_runs) ** max(1, failed / usual))
     # Tarone's correction: only the flakes that could reach so low a chance with as many attempts compete.
     return bool(chance <= allowed and chance * max(1, int((flake_rates**attempts <= chance).sum())) <= allowed)
 
 
-def whole_run(tests: pl.DataFrame, budget: Budget, dispersion: float) -> dict[str, Any]:
+def whole_run(tests: pl.DataFrame, budget: Budget, dispersion: float) -> WholeRun:
     """Whether the run as a whole is worse than history explains, by how much, and how much would show."""
     # In a noisy suite, tests that never passed must count too, or their lucky passes would not offset bad luck.
     counted = (_KNOWN & ~_IS_BROKEN) | (pl.col("never_passed").fill_null(False) & (not budget.steady_blocks))
@@ -133,7 +162,9 @@ def whole_run(tests: pl.DataFrame, budget: Budget, dispersion: float) -> dict[st
         (pl.col("failed_trials") - pl.col("trials") * pl.col("past_failed") / pl.col("past")).sum().alias("excess"),
         (pl.col("trials") * pooled * (1 - pooled) * (1 + pl.col("trials") / pl.col("past"))).sum().alias("variance"),
     ).row(0)
-    p_value = run_is_worse(trials.filter(pooled.is_between(0, 1, closed="none")).rows(), dispersion)
+    p_value = run_is_worse(
+        list(map(Trials._make, trials.filter(pooled.is_between(0, 1, closed="none")).rows())), dispersion
+    )
     error = sqrt(variance * dispersion) / total
     detectable = max((z_for(budget.whole_run) + z_for(0.2)) * error, _FEWEST_EXCESS / total)
     return {

@@ -3,9 +3,19 @@
 from collections.abc import Sequence
 from math import comb, exp, lgamma, log, sqrt
 from statistics import NormalDist
+from typing import NamedTuple
 
 _NORMAL = NormalDist()
 _EXACT_STEPS = 2_000_000
+
+
+class Trials(NamedTuple):
+    """One test's trials, in this run and before it."""
+
+    failed: int
+    trials: int
+    past_failed: int
+    past_trials: int
 
 
 def z_for(tail: float) -> float:
@@ -22,17 +32,17 @@ def at_least(failed: int, attempts: int, past_failed: float, past_attempts: floa
     )
 
 
-def run_is_worse(tests: Sequence[tuple[int, int, int, int]], dispersion: float) -> float:
+def run_is_worse(tests: Sequence[Trials], dispersion: float) -> float:
     """The chance of so many failures in this run, if its trials were no different from the earlier ones.
 
-    Each test is (failed trials now, trials now, failed before, trials before). Given a test's total failures, the
-    number that fall in this run is hypergeometric. The sum is exact, unless it is large enough to be normal.
+    Given a test's total failures, the number that fall in this run is hypergeometric. The sum is exact, unless it is
+    large enough to be normal.
     """
-    tests = [test for test in tests if 0 < test[0] + test[2] < test[1] + test[3]]
-    observed = sum(test[0] for test in tests)
+    tests = [test for test in tests if 0 < test.failed + test.past_failed < test.trials + test.past_trials]
+    observed = sum(test.failed for test in tests)
     if not observed:
         return 1.0
-    if observed * sum(test[1] + 1 for test in tests) <= _EXACT_STEPS:
+    if observed * sum(test.trials + 1 for test in tests) <= _EXACT_STEPS:
         below = [1.0] + [0.0] * (observed - 1)
         for now, trials, failed, past in tests:
             total, ways = now + failed, comb(trials + past, trials)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from ciintel_analytics.ci.fields import FIELDS
+from ciintel_analytics.model.frames import COMMITS
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.runs import RunFacts
 from ciintel_analytics.readers.commit_log import Commit, described_by
@@ -17,7 +17,7 @@ _KEYS = ("run", "attempt", "suite", "variant", "commit_sha", "branch", "started_
 _SPELLINGS = {key.replace("_", ""): key for key in _KEYS} | {"commit": "commit_sha", "sha": "commit_sha"}
 _BULKY = ("git_diff", "git_diff_raw")
 _TEXTS = [field.name for field in structs.fields(RunFacts) if field.type == str | None]
-_NOT_METADATA = (FIELDS | {"started_at"}) - {"base_branch", "base_sha", "pipeline_slug", "build_uuid"}
+_NOT_METADATA = {*_KEYS, *_TEXTS, *_BULKY, *COMMITS, "files_changed", "diff_stat"}
 
 
 class RunFile(NamedTuple):

@@ -1,117 +1,46 @@
-"""A gate's report for a terminal, as JSON, as Markdown, and as GitHub workflow commands."""
+"""A verdict for a terminal, as JSON, as Markdown, and as GitHub workflow commands."""
 
 import json
 import textwrap
-from collections.abc import Iterator
-from typing import Any
+from dataclasses import fields
+from typing import Any, NamedTuple
 
-import polars as pl
-
-from ciintel_analytics.gate.verdict import GateReport
-from ciintel_analytics.model.phrases import count
-from ciintel_analytics.render.cells import percent
+from ciintel_analytics.gate.verdict import Verdict
 from ciintel_analytics.render.tables import paint, safe_json, width
 from ciintel_analytics.render.text import markdown, one_line, shorten, workflow_data
+from ciintel_analytics.render.verdict_outline import HEADLINES, Severity, facts, sections
 
-HEADLINES = {
-    "pass": "Gate passed",
-    "regression": "Gate failed: regression",
-    "golden_failure": "Gate failed: golden failure",
-    "inconclusive": "Gate cannot tell",
-}
 _TERMINAL_ROWS = 10
 _COMMENT_ROWS = 20
 _ANNOTATIONS = 10
 
 
-def facts(report: GateReport) -> Iterator[tuple[str, str]]:
-    """The few lines that every format starts with."""
-    yield "Current", report.current_file
-    if not report.history:
-        yield "Baseline", report.baseline_file
-    for leg in report.history:
-        yield "History", _history(leg)
-    change = f"{report.pass_rate_delta * 100:+.1f} points"
-    tolerated = "" if report.max_regression_pct is None else f"; a drop of {report.max_regression_pct:g} is tolerated"
-    usual = " expected" if report.history else ""
-    yield (
-        "Pass rate",
-        f"{percent(report.baseline_pass_rate)}{usual} -> {percent(report.current_pass_rate)} ({change}{tolerated})",
-    )
-    for leg in report.history:
-        drop, low, high, least = (_points(leg[key]) for key in ("drop", "drop_low", "drop_high", "detectable_drop"))
-        yield "Drop", f"{drop} points among tests with a record (95% interval {low} to {high}); {least} would show"
-    if report.golden_total:
-        yield "Golden", f"{report.golden_total - len(report.golden_failures):,} of {report.golden_total:,} passed"
-
-
-def _points(share: float) -> str:
-    return f"{round(share * 100, 1 if abs(share) >= 0.001 else 3) + 0:g}"
-
-
-def _history(leg: dict[str, Any]) -> str:
-    first, last = ((leg[f"{end}_commit"] or "")[:8] or leg[f"{end}_run"] for end in ("first", "last"))
-    text = f"{count(leg['runs'], 'run')} of {leg['suite']} {leg['variant']}".rstrip()
-    text += f" on {leg['base']}" if leg["base"] else ""
-    text += f", {first} to {last}" if leg["runs"] > 1 else f", {last}"
-    text += f", forked at {leg['fork_point'][:8]}" if leg["fork_point"] not in (None, leg["last_commit"]) else ""
-    text += ", ordered by time" if leg["ordered_by"] == "time" else ""
-    return text + ("; a noisy suite, so the run is judged as a whole" if leg["mode"] == "noisy" else "")
-
-
-def sections(report: GateReport) -> Iterator[tuple[str, bool, list[tuple[str, str, str]]]]:
-    """Each group's title, whether it needs attention, and its tests with their evidence and message."""
-    if report.golden_failures:
-        messages = dict(report.failures.select("test_id", "message").iter_rows())
-        labels = dict(report.failures.select("test_id", pl.format("{}: {}", "label", "evidence")).iter_rows())
-        rows = [
-            (
-                g["test_id"],
-                labels.get(g["test_id"]) or f"{g['baseline_status']} -> {g['current_status']}",
-                messages.get(g["test_id"]) or "",
-            )
-            for g in report.golden_failures
-        ]
-        yield "Golden failures", report.golden_must_pass, rows
-    if report.run_errors:
-        yield (
-            "New run errors",
-            True,
-            [(error["scope"] or "(the run)", "", error["message"]) for error in report.run_errors],
-        )
-    others = report.failures.filter(~pl.col("golden"))
-    for (label, blocks), tests in others.group_by("label", "blocks", maintain_order=True):
-        title = "New failures" if label == "new failure" else label.capitalize()
-        title += " that do not block by themselves" if label == "new failure" and not blocks else ""
-        yield title, blocks, tests.select("test_id", "evidence", pl.col("message").fill_null("")).rows()
-    for title, names in (
-        ("Fixed", report.fixed),
-        ("New tests", report.new_tasks),
-        ("Removed tests", report.removed_tasks),
-    ):
-        if names:
-            yield title, False, [(name, "", "") for name in names]
+class _Annotation(NamedTuple):
+    title: str
+    message: str
+    file: str | None = None
 
 
 def first_line(message: str) -> str:
     return message.strip().partition("\n")[0]
 
 
-def human(report: GateReport) -> str:
+def human(verdict: Verdict) -> str:
     size = width()
-    colour = "green" if report.exit_code == 0 else "red"
-    lines = [paint(f"{HEADLINES[report.outcome]} (exit {report.exit_code})", colour), ""]
+    colour = "green" if verdict.exit_code == 0 else "red"
+    lines = [paint(f"{HEADLINES[verdict.outcome]} (exit {verdict.exit_code})", colour), ""]
 
     def wrapped(lead: str, text: str) -> list[str]:
         parts = textwrap.wrap(one_line(text), size - len(lead), break_on_hyphens=False) or [""]
         return [(" " * len(lead) if index else lead) + one_line(part) for index, part in enumerate(parts)]
 
-    for name, value in facts(report):
+    for name, value in facts(verdict):
         lines += wrapped(f"{name:<11}", value)
-    lines += [""] if report.errors or report.warnings else []
-    for lead, messages in (("error: ", report.errors), ("warning: ", report.warnings)):
+    lines += [""] if verdict.errors or verdict.warnings else []
+    for lead, messages in (("error: ", verdict.errors), ("warning: ", verdict.warnings)):
         lines += [line for message in messages for line in wrapped(lead, message)]
-    for title, urgent, rows in sections(report):
+    for section in sections(verdict):
+        title, urgent, rows = section.title, section.urgent, section.rows
         lines += ["", paint(f"{title} ({len(rows):,})", "bold")]
         for name, evidence, message in rows[:_TERMINAL_ROWS]:
             name, evidence = shorten(one_line(name), size - 4, keep_end=True), one_line(evidence)
@@ -124,17 +53,23 @@ def human(report: GateReport) -> str:
     return "\n".join(lines)
 
 
-def as_json(report: GateReport) -> str:
-    return safe_json(json.dumps(report.to_dict(), indent=2, ensure_ascii=False))
+def as_dict(verdict: Verdict) -> dict[str, Any]:
+    values = {entry.name: getattr(verdict, entry.name) for entry in fields(verdict)}
+    return {"exit_code": verdict.exit_code, **values, "failures": verdict.failures.to_dicts()}
 
 
-def as_markdown(report: GateReport) -> str:
+def as_json(verdict: Verdict) -> str:
+    return safe_json(json.dumps(as_dict(verdict), indent=2, ensure_ascii=False))
+
+
+def as_markdown(verdict: Verdict) -> str:
     """Short enough for a pull-request comment, however many tests fail."""
-    lines = [f"## {'✅' if report.exit_code == 0 else '❌'} {HEADLINES[report.outcome]}", ""]
-    lines += [f"- **{markdown(shorten(message, 500))}**" for message in report.errors[:_COMMENT_ROWS]]
-    lines += [f"- ⚠️ {markdown(shorten(message, 500))}" for message in report.warnings[:_COMMENT_ROWS]]
-    lines += [f"- {name}: {markdown(value.replace('->', '→'))}" for name, value in facts(report)]
-    for title, urgent, rows in sections(report):
+    lines = [f"## {'✅' if verdict.exit_code == 0 else '❌'} {HEADLINES[verdict.outcome]}", ""]
+    lines += [f"- **{markdown(shorten(message, 500))}**" for message in verdict.errors[:_COMMENT_ROWS]]
+    lines += [f"- ⚠️ {markdown(shorten(message, 500))}" for message in verdict.warnings[:_COMMENT_ROWS]]
+    lines += [f"- {name}: {markdown(value.replace('->', '→'))}" for name, value in facts(verdict)]
+    for section in sections(verdict):
+        title, urgent, rows = section.title, section.urgent, section.rows
         shown = [
             (shorten(name, 100, True), shorten(why, 100), shorten(first_line(text), 100))
             for name, why, text in rows[:_COMMENT_ROWS]
@@ -149,21 +84,21 @@ def as_markdown(report: GateReport) -> str:
     return "\n".join(lines)
 
 
-def annotations(report: GateReport) -> str:
+def annotations(verdict: Verdict) -> str:
     """GitHub shows ten of each severity in a step, so the verdict and the blocking tests go first."""
-    found: dict[str, list[tuple[str, str, str | None]]] = {
-        "error": [(HEADLINES[report.outcome], message, None) for message in report.errors],
-        "warning": [("Gate", message, None) for message in report.warnings],
-        "notice": [(HEADLINES[report.outcome], "; ".join(f"{name}: {value}" for name, value in facts(report)), None)],
+    headline = HEADLINES[verdict.outcome]
+    found: dict[Severity, list[_Annotation]] = {
+        "error": [_Annotation(headline, message) for message in verdict.errors],
+        "warning": [_Annotation("Gate", message) for message in verdict.warnings],
+        "notice": [_Annotation(headline, "; ".join(f"{name}: {value}" for name, value in facts(verdict)))],
     }
-    files = dict(report.failures.select("test_id", "file").iter_rows())
-    for title, urgent, rows in sections(report):
-        severity = "error" if urgent else "warning" if title.startswith(("Golden", "New failures")) else "notice"
-        if title == "Fixed":
-            found["notice"].insert(1, (title, ", ".join(name for name, _, _ in rows[:_COMMENT_ROWS]), None))
-        elif not title.endswith(" tests"):
+    files = dict(verdict.failures.select("test_id", "file").iter_rows())
+    for title, severity, rows, about in sections(verdict):
+        if about == "fixes":
+            found[severity].insert(1, _Annotation(title, ", ".join(row.name for row in rows[:_COMMENT_ROWS])))
+        elif about == "failures":
             found[severity] += [
-                (title, "\n".join(filter(None, (name, why, text[:500]))), files.get(name))
+                _Annotation(title, "\n".join(filter(None, (name, why, text[:500]))), files.get(name))
                 for name, why, text in rows[:_ANNOTATIONS]
             ]
     lines = []

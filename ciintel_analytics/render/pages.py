@@ -8,9 +8,10 @@ import jinja2
 import polars as pl
 
 from ciintel_analytics.analysis.digest import Digest
-from ciintel_analytics.gate.verdict import GateReport
+from ciintel_analytics.gate.verdict import Verdict
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.render import cells, gate
+from ciintel_analytics.render import cells
+from ciintel_analytics.render import verdict_outline as outline
 from ciintel_analytics.render.digest import Sections, as_markdown
 
 
@@ -24,9 +25,12 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def gate_html(report: GateReport) -> str:
+def gate_html(report: Verdict) -> str:
     return _template("gate.html").render(
-        report=report, headline=gate.HEADLINES[report.outcome], facts=gate.facts(report), sections=gate.sections(report)
+        report=report,
+        headline=outline.HEADLINES[report.outcome],
+        facts=outline.facts(report),
+        sections=outline.sections(report),
     )
 
 

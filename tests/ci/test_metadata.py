@@ -8,11 +8,11 @@ import sys
 import pytest
 from gitrepo import Repo, leave_ci, run_cli
 
-from ciintel_analytics.ci.fields import FIELDS
 from ciintel_analytics.ci.metadata import checkout, metadata
 from ciintel_analytics.ci.variables import Build, detect
 from ciintel_analytics.git import repository
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.readers.run_file import described
 
 SHA = "a" * 40
 TEXT = "".join(f"line {number}\n" for number in range(30))
@@ -195,7 +195,8 @@ def test_a_tested_merge_keeps_its_three_commits_apart(origin, tmp_path, setenv, 
     expected = {"commit_sha": tested, "head_sha": head, "base_sha": stale_base, "fork_point": tip}
     expected |= {"parent_shas": f"{tip} {head}", "pull_request": "7", "branch": "main", "run": "42", "attempt": "2"}
     assert fields.items() >= expected.items()
-    assert fields.keys() <= FIELDS
+    own = dict(described("", fields).facts.metadata)
+    assert own.keys() <= {"base_branch", "base_sha", "pipeline_slug", "build_uuid"}
     assert fields.get("files_changed") == (None if depth == 1 else "topic.txt")
     assert ("fetch-depth" in caplog.text) == (depth == 1)
     event.unlink()

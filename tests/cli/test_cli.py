@@ -62,6 +62,26 @@ def test_the_shown_sql_runs_and_documents_its_columns(in_demo, cli, name, argume
     assert re.findall(r"\w+", re.sub(r"\(.*?\)", "", documented, flags=re.DOTALL)) == rows.columns
 
 
+def test_showing_sql_changes_nothing(history):
+    history.ingest(story("PF"))
+    before = {path: path.read_bytes() for path in Path().rglob("*.*") if path.is_file()}
+    for command, arguments, keywords in (
+        ("prune", [], {"run": "run-1", "yes": True}),
+        ("ingest", [story("P", first=9)], {}),
+        ("report", ["report.md"], {}),
+        ("export", ["out"], {}),
+    ):
+        with pytest.raises(CiintelError, match=r"not a listing.*flaky"):
+            history.show_sql(command, *arguments, **keywords)
+    assert {path: path.read_bytes() for path in Path().rglob("*.*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize(("name", "arguments", "keywords"), [q for q in QUESTIONS if q[0] != "sql"])
+def test_a_negative_limit_is_refused(demo, name, arguments, keywords):
+    with pytest.raises(CiintelError, match="--limit cannot be negative"):
+        getattr(demo, name)(*arguments, **keywords | {"limit": -1})
+
+
 def test_every_query_states_its_question_grain_and_columns():
     for query in catalog.queries("answers", "steps", "reduce").values():
         assert re.match(r"(-- .*\n)*-- One row.*\n(-- .*\n)*-- Columns: ", query.sql), query.name

@@ -82,6 +82,13 @@ def test_prune_shows_first_removes_with_yes_and_gives_space_back(history, cli):
     assert history.ingest(table).new_runs == 9
 
 
+@pytest.mark.parametrize(("table", "before"), [(story("P"), "soon"), (story("P").drop("started_at"), "30d")])
+def test_a_bad_before_is_blamed_on_its_own_flag(history, cli, table, before):
+    history.ingest(table)
+    ran = cli("prune", "--before", before)
+    assert (ran.code, "--before" in ran.err, "--since" in ran.err) == (3, True, False)
+
+
 @pytest.mark.parametrize("arguments", [[], ["--run", "nothing"], ["--before", "03/04/2026"]])
 def test_prune_refuses_to_guess(history, cli, arguments):
     history.ingest(story("P"))

@@ -6,6 +6,6 @@ FROM run_facts AS r
 JOIN run_order AS o USING (run_key)
 WHERE suite = $suite
     AND (mainline OR (branch = $base AND pull_request IS NULL))
-    AND r.run_id <> $judged
+    AND r.run_id <> $itself
     AND o.run_order < (SELECT run_order FROM run_order WHERE run_key = -1)
 ORDER BY o.run_order

@@ -14,7 +14,7 @@ listed AS (
         list(duration_ms ORDER BY side) AS durations_ms,
         list(tokens ORDER BY side) AS tokens
     FROM names
-    CROSS JOIN range(1, $sides + 1) AS numbers (side)
+    CROSS JOIN range(1, $count + 1) AS numbers (side)
     LEFT JOIN sides USING (side, test_id)
     GROUP BY ALL
 ),
@@ -29,7 +29,7 @@ judged AS (
             WHEN statuses[-1] = 'passed' AND statuses[1] IN ('failed', 'error') THEN 'fixed'
             WHEN statuses[-1] = 'skipped' AND statuses[1] <> 'skipped' THEN 'newly skipped'
             WHEN score_change < -0.05 THEN 'score drop'
-            WHEN list_unique(statuses) > 1 OR list_count(statuses) < $sides THEN 'varies'
+            WHEN list_unique(statuses) > 1 OR list_count(statuses) < $count THEN 'varies'
             ELSE 'same'
         END AS change
     FROM listed

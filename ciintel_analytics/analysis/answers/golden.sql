@@ -1,5 +1,5 @@
--- Which golden tests fail, since when, and how often? One that would block more than `$tolerance` of clean runs
--- is too noisy to be golden.
+-- Which golden tests fail, since when, and how often? One that would block more than `$false_alarm_rate` of
+-- clean runs is too noisy to be golden.
 -- One row per golden test and variant, the failing ones first.
 -- Columns: suite, variant, classname, name, title, status, failing_since_commit, failing_since_at, failure_rate,
 --   failures, runs, false_block_rate, too_noisy, score, last_reason, recent, file, test_id.
@@ -12,7 +12,7 @@ SELECT
     coalesce(t.red_runs, 0) AS failures,
     coalesce(t.runs, 0) AS runs,
     CASE WHEN f.flaky THEN f.red_runs / f.runs ELSE 0 END AS false_block_rate,
-    false_block_rate > $tolerance AS too_noisy,
+    false_block_rate > $false_alarm_rate AS too_noisy,
     now.score,
     red.message AS last_reason,
     recent, file, test_id

@@ -1,9 +1,9 @@
--- What did each test do on the gate's two sides? `leg` tells the runs of one side apart, where it has several.
--- One row per leg and test on either side, in no order.
--- Columns: leg, test_id, classname, name, title, file, suite, variant, golden, baseline_status, status, flaky,
+-- What did each test do on the gate's two sides? `series` tells the runs of one side apart, if it has several.
+-- One row per series and test on either side, in no order.
+-- Columns: series, test_id, classname, name, title, file, suite, variant, golden, baseline_status, status, flaky,
 --   message.
 SELECT
-    leg,
+    series,
     test_id,
     coalesce(c.classname, b.classname) AS classname,
     coalesce(c.name, b.name) AS name,
@@ -17,4 +17,4 @@ SELECT
     c.flaky,
     c.message
 FROM baseline AS b
-FULL JOIN judged AS c USING (leg, test_id)
+FULL JOIN judged AS c USING (series, test_id)

@@ -14,7 +14,7 @@ import duckdb
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.readers import export
-from ciintel_analytics.store import rows
+from ciintel_analytics.store import access, rows
 from ciintel_analytics.store.database import Database, first_line, literal, sql_text
 from ciintel_analytics.store.export import manifests
 from ciintel_analytics.store.export.reading import name_files
@@ -42,7 +42,14 @@ class Exported:
         return f"Exported {self.runs:,} run(s) with {self.results:,} results to {self.folder} ({megabytes:.1f} MB)."
 
 
-def write_export(database: Database, folder: Path, progress: Progress) -> Exported:
+def write_export(store: Path, folder: str | Path, progress: Progress) -> Exported:
+    if "://" in str(folder):
+        raise CiintelError(f"{folder}: export writes to a local folder. Copy that with rclone or `aws s3 sync`.")
+    with access.reading(store) as database:
+        return _write(database, Path(folder).expanduser(), progress)
+
+
+def _write(database: Database, folder: Path, progress: Progress) -> Exported:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         names = [path.name for path in folder.iterdir() if not path.name.startswith((".", "README"))]

@@ -6,10 +6,11 @@ import tempfile
 from datetime import date, timedelta
 from pathlib import Path
 
-from ciintel_analytics.history import DEFAULT_STORE, History
+from ciintel_analytics.history.core import History
+from ciintel_analytics.history.place import DEFAULT_STORE
 from ciintel_analytics.model.errors import CiintelError
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _HEADER = "# Settings of the ciintel-analytics demo, whose data is synthetic.\n"
 _SETTINGS = """golden = ["test_checkout_charges_once"]
 

@@ -1,17 +1,18 @@
 """`history.charts`: ask for an aggregate, and plot it."""
 
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypedDict, Unpack
 
 import polars as pl
 
 from ciintel_analytics.analysis import filters
+from ciintel_analytics.analysis.question import Question
 from ciintel_analytics.ingest.inputs import Input, label_of
+from ciintel_analytics.model.periods import When
 from ciintel_analytics.render.plots import per_test
 from ciintel_analytics.render.plots.parts import Chart, stacked
 from ciintel_analytics.render.plots.trends import over_time
-
-if TYPE_CHECKING:
-    from ciintel_analytics.history import History
 
 _MOST_ROWS = 5000  # Altair's limit
 
@@ -20,14 +21,19 @@ class Filters(TypedDict, total=False):
     suite: str | None
     variant: str | None
     branch: str | None
-    since: filters.When | None
+    since: When | None
 
 
 class Charts:
     """Each returns an Altair chart, and takes the filters `suite`, `variant`, `branch` and `since`."""
 
-    def __init__(self, history: "History") -> None:
-        self._history = history
+    def __init__(
+        self,
+        answer: Callable[[Question], pl.DataFrame],
+        flaky: Callable[..., pl.DataFrame],
+        compare: Callable[..., pl.DataFrame],
+    ) -> None:
+        self._answer, self._flaky, self._compare = answer, flaky, compare
 
     def trend(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
         """Pass rate over time with regressions marked, and below it the score, where results have one."""
@@ -52,7 +58,7 @@ class Charts:
 
     def top_flaky(self, *, limit: int = 15, owner: str | None = None, **where: Unpack[Filters]) -> Chart:
         """The most harmful flaky tests, with their rates and intervals."""
-        return per_test.top_flaky(self._history.flaky(limit=limit, owner=owner, **where).head(_MOST_ROWS))
+        return per_test.top_flaky(self._flaky(limit=limit, owner=owner, **where).head(_MOST_ROWS))
 
     def grid(self, *, test: str | None = None, tests: int = 25, runs: int = 60, **where: Unpack[Filters]) -> Chart:
         """Tests by commit: the ones that changed most over the newest runs."""
@@ -68,27 +74,23 @@ class Charts:
 
     def timeline(self, name: str, *, runs: int = 1000, **where: Unpack[Filters]) -> Chart:
         """One test's results and durations. Of several matching tests, the one with the most results is shown."""
+        shown = min(filters.checked_limit(runs, "runs") or _MOST_ROWS, _MOST_ROWS)
         results = self._ask("test", where, name)
         test_id = results["test_id"].mode().min()
-        return per_test.timeline(results.filter(test_id=test_id).head(min(runs, _MOST_ROWS)) if test_id else results)
+        return per_test.timeline(results.filter(test_id=test_id).head(shown) if test_id else results)
 
     def compare(self, first: Input, second: Input, **where: Unpack[Filters]) -> Chart:
         """What changed between two runs, and the largest moves in score or duration."""
-        tests = self._history.compare(first, second, **where)
+        tests = self._compare(first, second, **where)
         return per_test.comparison(tests, (label_of(first), label_of(second)))
 
     def _ask(self, question: str, where: Filters, name: str | None, **parameters: object) -> pl.DataFrame:
         if unknown := where.keys() - Filters.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        chosen = where.get("suite"), where.get("variant"), where.get("branch"), where.get("since")
-        with self._history._filtered(*chosen) as session:
-            filters.check_line(session, widen=True)
-            self._history._mark_golden(session, ())
-            if name is not None:
-                filters.check_name(session, name)
-            return session.ask(question, **parameters)
+        asked = Question(question, filters.Filters(**where), values=parameters, test=name, golden=())
+        return self._answer(replace(asked, branches="default, else every"))
 
 
 def _grid_size(tests: int, runs: int) -> dict[str, int]:
     runs = max(1, min(runs, 500))
-    return {"runs": runs, "tests": min(tests, _MOST_ROWS // runs)}
+    return {"runs": runs, "tests": min(filters.checked_limit(tests, "tests") or _MOST_ROWS, _MOST_ROWS // runs)}

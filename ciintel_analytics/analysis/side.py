@@ -1,0 +1,50 @@
+"""One side of a gate or a comparison."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import polars as pl
+
+from ciintel_analytics.analysis.scope import Scope
+from ciintel_analytics.analysis.session import Session
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.runs import Run, RunError, Series
+
+SERIES = list(Series._fields)
+
+
+class SeriesError(NamedTuple):
+    series: Series
+    error: RunError
+
+
+@dataclass(frozen=True)
+class Side:
+    """At most one run of each series."""
+
+    label: str
+    runs: tuple[Run, ...]
+    results: pl.DataFrame
+    """The rows of answers/side.sql."""
+    errors: tuple[SeriesError, ...]
+    empty_shards: tuple[str, ...] = ()
+    commits: pl.DataFrame | None = None
+    """Those that its files describe."""
+
+    def check_executed(self) -> None:
+        if not (self.results["status"] != "skipped").any():
+            why = f"It reports: {self.errors[0].error.message[:300]}" if self.errors else "Check that the tests ran."
+            raise CiintelError(f"{self.label}: no test was executed, so there is nothing to judge. {why}")
+
+    def only(self, series: Series) -> "Side":
+        return replace(
+            self,
+            runs=tuple(run for run in self.runs if run.series == series),
+            results=self.results.filter(suite=series.suite, variant=series.variant),
+            errors=tuple(error for error in self.errors if error.series == series),
+        )
+
+
+def errors_in(session: Session, scope: Scope) -> tuple[SeriesError, ...]:
+    rows = session.ask("run_errors", scope).iter_rows()
+    return tuple(SeriesError(Series(suite, variant), RunError(*error)) for suite, variant, *error in rows)

@@ -1,0 +1,162 @@
+"""From what a gate found to its verdict, by the rules that both gates share."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from ciintel_analytics.analysis.side import SeriesError, Side
+from ciintel_analytics.gate.judged import HAD_RUN, RED, WAS_RED
+from ciintel_analytics.gate.rates import Rates
+from ciintel_analytics.gate.verdict import (
+    BROKEN,
+    FLAKY,
+    NEW,
+    QUARANTINED,
+    GoldenFailure,
+    NewRunError,
+    Outcome,
+    SeriesHistory,
+    Verdict,
+)
+from ciintel_analytics.model.patterns import matching
+from ciintel_analytics.model.phrases import count, listed
+from ciintel_analytics.model.runs import RunError
+from ciintel_analytics.model.settings import Action, Policy, Settings
+
+_FAILURE_COLUMNS = ["test_id", "label", "blocks", "evidence", "broken_commit", "golden", "status", "classname", "name"]
+_FAILURE_COLUMNS += ["variant", "file", "message"]
+
+
+class Finding(NamedTuple):
+    effect: Action | Literal["doubt"]
+    """A doubt means that the gate cannot tell."""
+    message: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """What one of the gates found."""
+
+    baseline_label: str
+    current: Side
+    tests: pl.DataFrame
+    """Marked, and with `baseline_status`, `status`, `label`, `evidence`, `broken_commit` and `blocks`."""
+    rates: Rates
+    new_errors: Sequence[RunError]
+    findings: Sequence[Finding] = ()
+    history: Sequence[SeriesHistory] = ()
+
+
+class _Changes(NamedTuple):
+    """The ids of the tests that are not as in the baseline."""
+
+    new: list[str]
+    removed: list[str]
+    skipped: list[str]
+    failing: list[str]
+    fixed: list[str]
+
+
+def conclude(case: Case, settings: Settings) -> Verdict:
+    policy, rates = settings.gate, case.rates
+    changes, golden = _changes(case.tests), case.tests.filter("golden")
+    golden_failures = [
+        GoldenFailure(
+            test_id=row["id"],
+            display_name=row["title"] or row["name"],
+            baseline_status=row["baseline_status"] or "n/a",
+            current_status=row["status"] or "n/a",
+        )
+        for row in golden.filter(pl.col("status").ne_missing("passed")).iter_rows(named=True)
+    ]
+    findings = list(_findings(case, changes, golden_failures, settings))
+    doubts, errors, warnings = ([f.message for f in findings if f.effect == kind] for kind in ("doubt", "fail", "warn"))
+    return Verdict(
+        baseline_file=case.baseline_label,
+        current_file=case.current.label,
+        outcome=_outcome(golden_failures if policy.golden_must_pass else [], bool(doubts), bool(errors)),
+        baseline_pass_rate=float(rates.baseline),
+        current_pass_rate=float(rates.current),
+        pass_rate_delta=float(rates.current - rates.baseline),
+        max_regression_pct=rates.tolerated,
+        regression_pct=float(rates.drop),
+        regression_exceeds_threshold=rates.exceeded,
+        golden_total=len(golden),
+        golden_must_pass=policy.golden_must_pass,
+        golden_failures=golden_failures,
+        new_tasks=changes.new,
+        removed_tasks=changes.removed,
+        new_failures=changes.failing,
+        fixed=changes.fixed,
+        on_new_tasks=policy.on_new_tasks,
+        on_removed_tasks=policy.on_removed_tasks,
+        on_new_failures=policy.on_new_failures,
+        run_errors=[NewRunError(scope=error.scope, message=error.message) for error in case.new_errors],
+        warnings=warnings,
+        errors=doubts[::-1] + errors,
+        history=list(case.history),
+        failures=_failures(case.tests, policy),
+    )
+
+
+def new_errors(current: Sequence[SeriesError], baseline: Sequence[SeriesError]) -> list[RunError]:
+    """An error is known by where it is, or failing that by what it says."""
+    known = {error.scope or error.message for _, error in baseline}
+    return [error for _, error in current if (error.scope or error.message) not in known]
+
+
+def _outcome(golden_failures: Sequence[GoldenFailure], in_doubt: bool, failed: bool) -> Outcome:
+    """Only a golden test that ran and failed outranks not knowing."""
+    if in_doubt and not any(failure["current_status"] in ("failed", "error") for failure in golden_failures):
+        return "inconclusive"
+    return "golden_failure" if golden_failures else "regression" if failed else "pass"
+
+
+def _changes(tests: pl.DataFrame) -> _Changes:
+    unmuted = pl.col("muted").is_null()
+    chosen = {
+        "new": pl.col("baseline_status").is_null(),
+        "removed": pl.col("status").is_null() & unmuted,
+        "skipped": HAD_RUN & (pl.col("status") == "skipped") & unmuted,
+        "failing": RED & (pl.col("label") == NEW),
+        "fixed": WAS_RED & (pl.col("status") == "passed"),
+    }
+    ids = tests.select(**{key: pl.col("id").filter(condition).implode() for key, condition in chosen.items()})
+    return _Changes(**ids.row(0, named=True))
+
+
+def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], settings: Settings) -> Iterator[Finding]:
+    policy, rates = settings.gate, case.rates
+    if rates.exceeded:
+        yield Finding(
+            "fail", f"The pass rate dropped by {float(rates.drop):.3g} points, and {rates.tolerated:g} are tolerated."
+        )
+    yield from case.findings
+    golden_ids = [failure["test_id"] for failure in golden]
+    yield from _about("fail" if policy.golden_must_pass else "warn", golden_ids, "did not pass", "golden test")
+    yield from _about(policy.on_new_tasks, changes.new, "not in the baseline")
+    yield from _about(policy.on_removed_tasks, changes.removed, "missing now")
+    yield from _about("allow" if policy.on_removed_tasks == "allow" else "warn", changes.skipped, "newly skipped")
+    if not case.history or policy.on_new_failures == "fail":
+        yield from _about(policy.on_new_failures, changes.failing, "newly failing")
+    places = [error.scope or error.message[:60] for error in case.new_errors]
+    yield from _about("fail", places, "outside any test", "new error")
+    for pattern in settings.golden:
+        if case.tests.filter("golden").filter(matching([pattern])).is_empty():
+            yield Finding("warn", f"The golden pattern {pattern} matches no test here.")
+    if (empty := case.current.empty_shards) and policy.on_removed_tasks != "allow":
+        yield Finding("doubt", f"No report lies beside the run.json in {listed(empty, 3)}. Re-run that job.")
+
+
+def _about(action: Action, ids: Sequence[str], what: str, noun: str = "test") -> list[Finding]:
+    return [Finding(action, f"{count(len(ids), noun)} {what}: {listed(ids, 3)}.")] if ids and action != "allow" else []
+
+
+def _failures(tests: pl.DataFrame, policy: Policy) -> pl.DataFrame:
+    blocks = pl.col("blocks") | (pl.col("golden") & policy.golden_must_pass)
+    blocks |= (pl.col("label") == NEW) & (policy.on_new_failures == "fail")
+    order = pl.col("label").replace_strict([NEW, FLAKY, BROKEN, QUARANTINED], range(4))
+    red = tests.filter(RED).with_columns(test_id="id", blocks=blocks)
+    return red.sort(~pl.col("blocks"), order, maintain_order=True).select(_FAILURE_COLUMNS)

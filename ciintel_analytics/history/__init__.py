@@ -1,0 +1,1 @@
+"""The Python API: `History`, with a short method for each command."""
