@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from msgspec import structs
@@ -15,6 +16,8 @@ from ciintel_analytics.readers.source import Source
 RUN_FILE = "run.json"
 _KEYS = ("run", "attempt", "suite", "variant", "commit_sha", "branch", "started_at", "pull_request")
 _SPELLINGS = {key.replace("_", ""): key for key in _KEYS} | {"commit": "commit_sha", "sha": "commit_sha"}
+_WORDS = ("site", "ranch", "stated_at")
+"""One letter short of a key of ours, and words in their own right."""
 _BULKY = ("git_diff", "git_diff_raw")
 _TEXTS = [field.name for field in structs.fields(RunFacts) if field.type == str | None]
 _NOT_METADATA = {*_KEYS, *_TEXTS, *_BULKY, *COMMITS, "files_changed", "diff_stat"}
@@ -45,11 +48,12 @@ def read(source: Source) -> RunFile:
         key = _SPELLINGS.get(re.sub(r"[^a-z]", "", written.lower()), written)
         if key in _KEYS and isinstance(value, dict | list):
             raise ValueError(f"{written!r} must be text or a number")
-        if key not in _KEYS and (meant := _slip_for(key)):
-            raise ValueError(f"{written!r} looks like a slip for {meant!r}")
         text = _text(value)
         if text and key not in _BULKY and not (key == "pull_request" and text.lower() == "false"):
             found[key] = text
+    for meant in (key for key in _KEYS if key not in found):
+        if slips := found.keys() & _slips_of(meant):
+            raise ValueError(f"{min(slips)!r} looks like a slip for {meant!r}, so rename it or give {meant!r} too")
     if not re.fullmatch(r"\d{1,6}", found.get("attempt", "1")):
         raise ValueError(f"attempt must be a whole number, not {found['attempt']!r}")
     if "started_at" in found and not moment(found["started_at"]):
@@ -57,13 +61,12 @@ def read(source: Source) -> RunFile:
     return described(source.name, found)
 
 
-def _slip_for(key: str) -> str | None:
-    """One of our keys with a letter dropped or two swapped. Taken for the user's own, it would misfile the run."""
-    for meant in _KEYS:
-        dropped = len(meant) > 4 and any(key == meant[:at] + meant[at + 1 :] for at in range(len(meant)))
-        if dropped or (len(meant) > 3 and sorted(key) == sorted(meant)):
-            return meant
-    return None
+@cache
+def _slips_of(key: str) -> set[str]:
+    """A key with a letter dropped, or two neighbours swapped. Taken for the user's own, it would misfile the run."""
+    dropped = {key[:at] + key[at + 1 :] for at in range(len(key))}
+    swapped = {key[:at] + key[at + 1] + key[at] + key[at + 2 :] for at in range(len(key) - 1)}
+    return (dropped | swapped) - {key, *_WORDS} if len(key) > 3 else set()
 
 
 def _text(value: object) -> str:

@@ -98,6 +98,20 @@ def test_run_folders_in_a_zip_with_flags_that_win_and_own_keys(history):
     assert history.sql("SELECT key, value FROM run_metadata").rows() == [("team", "pay")]
 
 
+@pytest.mark.parametrize("own", [{"site": "eu"}, {"stated_at": "noon"}, {"suit": "hearts", "suite": "cards"}])
+def test_an_own_key_may_resemble_one_of_ours(history, own):
+    write("up/run.json", own)
+    history.ingest(junit("up/r.xml", {"a": "P"}).parent)
+    assert history.sql("SELECT key, value FROM run_metadata").rows() == [next(iter(own.items()))]
+
+
+@pytest.mark.parametrize(("slip", "meant"), [("siute", "suite"), ("suit", "suite"), ("varant", "variant")])
+def test_a_slip_that_would_misfile_the_run_is_refused(history, slip, meant):
+    write("up/run.json", {slip: "x"})
+    with pytest.raises(CiintelError, match=f"'{slip}' looks like a slip for '{meant}'"):
+        history.ingest(junit("up/r.xml", {"a": "P"}).parent)
+
+
 def test_many_files_read_in_parallel_load_as_they_do_alone(history):
     for number in range(900):
         junit(f"out/{number}.xml", {f"t{number}": "PF~S"[number % 4]}, timestamp="2026-01-01T00:00:00+01:00")
