@@ -1,9 +1,14 @@
 """Read the NUL-separated listings of `git diff-tree`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
-from ciintel_analytics.git.command import path_text
+import pygit2
+
+from ciintel_analytics.git.command import PLAIN_DIFF, git, path_text
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.runs import ChangedFile
 
 _SUBMODULE = "160000"
 
@@ -18,8 +23,20 @@ class Change(NamedTuple):
     new_blob: str | None
 
 
-FileRow = tuple[str, str, str | None, int | None, int | None]
-"""Commit, path, the path before a rename, lines added and lines deleted."""
+class FileRow(NamedTuple):
+    commit_sha: str
+    file: ChangedFile
+
+
+def between(repo: pygit2.Repository, old: str, new: str) -> tuple[ChangedFile, ...] | None:
+    """The files that differ between two commits. A blobless clone gives no counts, and a treeless one None."""
+    command = ("diff-tree", "-r", "-z", *PLAIN_DIFF)
+    with suppress(CiintelError):
+        return tuple(row.file for row in read_numstat(git(repo, *command, "--numstat", "-M", old, new)))
+    with suppress(CiintelError):
+        changes = read_raw(git(repo, *command, "--raw", "-M100%", old, new))
+        return tuple(ChangedFile(change.path, change.old_path) for change in changes)
+    return None
 
 
 def read_raw(output: bytes) -> Iterator[Change]:
@@ -46,9 +63,9 @@ def read_numstat(output: bytes) -> Iterator[FileRow]:
         added, deleted, path = token.split("\t", 2)
         old_path, path = (None, path) if path else (next(tokens), next(tokens))
         if added == "-":
-            yield commit, path, old_path, None, None
+            yield FileRow(commit, ChangedFile(path, old_path))
         else:
-            yield commit, path, old_path, int(added), int(deleted)
+            yield FileRow(commit, ChangedFile(path, old_path, int(added), int(deleted)))
 
 
 def _blob(mode: str, object_id: str) -> str | None:

@@ -11,6 +11,7 @@ import polars as pl
 from ciintel_analytics.model import settings
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.progress import Progress, silent
+from ciintel_analytics.model.runs import ChangedFile
 
 if TYPE_CHECKING:
     import pygit2
@@ -64,6 +65,15 @@ class Checkout:
         from ciintel_analytics.git.commits import walk
 
         return walk(self.repo, tips, known, since)
+
+    def changes(self, base: str, head: str) -> tuple[ChangedFile, ...] | None:
+        """The files that differ between two commits. None where the clone lacks what that takes."""
+        old, new = self.resolve(base), self.resolve(head)
+        if not (self.repo and old and new):
+            return None
+        from ciintel_analytics.git.changes import between
+
+        return () if old == new else between(self.repo, old, new)
 
     def changed_files(self, shas: Sequence[str], progress: Progress = silent) -> pl.DataFrame:
         assert self.repo is not None

@@ -10,13 +10,14 @@ from functools import partial
 import polars as pl
 import pygit2
 
-from ciintel_analytics.git.changes import FileRow, read_numstat, read_raw
+from ciintel_analytics.git.changes import read_numstat, read_raw
 from ciintel_analytics.git.command import FULL_CLONE, FULL_HISTORY, PLAIN_DIFF, git
 from ciintel_analytics.git.commit import Commit, read_commit
 from ciintel_analytics.git.repository import is_shallow, resolve
 from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.frames import COMMIT_FILES, COMMITS
 from ciintel_analytics.model.progress import Progress, silent
+from ciintel_analytics.model.runs import ChangedFile
 
 _AS_READ = {**COMMITS, "parent_shas": pl.String(), "author_date": pl.Int64(), "committer_date": pl.Int64()}
 _BATCH = 500  # commits per git process: enough to pay for its start, few enough to share out and show progress
@@ -62,7 +63,7 @@ def changed_files(repo: pygit2.Repository, shas: Sequence[str], progress: Progre
     repository lacks it or its parent.
     """
     requests = _requests(repo, shas)
-    rows: dict[str, list[FileRow]] = {}
+    rows: dict[str, list[ChangedFile]] = {}
 
     def unread() -> dict[str, str]:
         return {sha: line for sha, line in requests.items() if sha not in rows}
@@ -74,7 +75,7 @@ def changed_files(repo: pygit2.Repository, shas: Sequence[str], progress: Progre
         with ThreadPoolExecutor(_WORKERS) as pool:
             for index, output in enumerate(pool.map(partial(_diff_tree, repo, ("--numstat", "-M")), batches)):
                 for row in read_numstat(output):
-                    rows.setdefault(row[0], []).append(row)
+                    rows.setdefault(row.commit_sha, []).append(row.file)
                 done += len(batches[index])
                 progress("Reading changed files", done, len(shas))
 
@@ -83,7 +84,9 @@ def changed_files(repo: pygit2.Repository, shas: Sequence[str], progress: Progre
     except CiintelError:  # git gives up at the first missing object, so set those commits aside
         rows |= _uncounted(repo, unread())
         count()
-    return pl.DataFrame([row for sha in requests for row in rows.get(sha, ())], schema=COMMIT_FILES, orient="row")
+    return pl.DataFrame(
+        [(sha, *file) for sha in requests for file in rows.get(sha, ())], schema=COMMIT_FILES, orient="row"
+    )
 
 
 def _diff_tree(repo: pygit2.Repository, options: Sequence[str], lines: Iterable[str]) -> bytes:
@@ -106,9 +109,9 @@ def _requests(repo: pygit2.Repository, shas: Sequence[str]) -> dict[str, str]:
     return requests
 
 
-def _uncounted(repo: pygit2.Repository, requests: Mapping[str, str]) -> dict[str, list[FileRow]]:
+def _uncounted(repo: pygit2.Repository, requests: Mapping[str, str]) -> dict[str, list[ChangedFile]]:
     """The commits whose lines cannot be counted for lack of objects, with the paths that are known of each."""
-    listed: dict[str, list[FileRow]] = {}
+    listed: dict[str, list[ChangedFile]] = {}
     lacking = {
         sha
         for sha, line in requests.items()
@@ -117,7 +120,7 @@ def _uncounted(repo: pygit2.Repository, requests: Mapping[str, str]) -> dict[str
     # Only exact renames can be found without the contents.
     output = _diff_tree(repo, ("--raw", "-M100%"), (line for sha, line in requests.items() if sha not in lacking))
     for sha, path, old_path, *blobs in read_raw(output):
-        listed.setdefault(sha, []).append((sha, path, old_path, None, None))
+        listed.setdefault(sha, []).append(ChangedFile(path, old_path))
         if sha not in lacking and any(blob and blob not in repo for blob in blobs):
             lacking.add(sha)
     if lacking:

@@ -60,7 +60,10 @@ def attachment(job: Job, parts: Sequence[LoosePart], run: Run) -> Attachment:
         if not _is_fresh(parts, run, moment(fields.get("committer_date"))):
             return Attachment(note=f"No commit attached: the reports are older than HEAD ({head[:8]}). See --commit.")
         note = f"Attached commit {head[:8]} on {run.branch or fields.get('branch', 'no branch')}."
-    return Attachment(described("the checkout", fields), note)
+    description = described("the checkout", fields)
+    if head and (fork := description.facts.fork_point):
+        description = description._replace(facts=replace(description.facts, changes=job.checkout.changes(fork, head)))
+    return Attachment(description, note)
 
 
 def completed(runs: Sequence[Run], job: Job) -> tuple[Run, ...]:

@@ -1,13 +1,14 @@
 """Gather reports and tables into `Records`, naming each test once and cleaning the values."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
 
 from ciintel_analytics.ingest.records import OPTIONAL, Records, by_part, trimmed
 from ciintel_analytics.ingest.secrets import storable
-from ciintel_analytics.model.frames import STATUS, TESTS
+from ciintel_analytics.model.frames import GRADES, STATUS, TESTS
 from ciintel_analytics.model.identity import Test, identify
 from ciintel_analytics.readers.report import Outcome, Report, numbered
 
@@ -41,6 +42,7 @@ class Collector:
         self.tests: list[Test] = []
         self._titles: dict[int, str] = {}
         self._frames: list[pl.DataFrame] = []
+        self._grades: list[pl.DataFrame] = []
         self._numbers: dict[str, int] = {}
         self._spellings = Interner()
         self._test_of_spelling = pl.Series("test", [], pl.UInt32)
@@ -58,14 +60,18 @@ class Collector:
         self.flush()
         titles = [self._titles.get(number) for number in range(len(self.tests))]
         columns = list(zip(*self.tests, strict=True)) or [()] * len(Test._fields)
-        return Records(pl.DataFrame(dict(zip(TESTS, [*columns, titles], strict=True)), TESTS), tuple(self._frames))
+        tests = pl.DataFrame(dict(zip(TESTS, [*columns, titles], strict=True)), TESTS)
+        return Records(tests, tuple(self._frames), tuple(self._grades))
 
     def keep(self, frame: pl.DataFrame) -> None:
         self._frames.append(by_part(frame))
 
     def flush(self) -> None:
         if self._waiting_rows:
-            self._frames.append(cleaned(self.identified(_frame_of(self._waiting))))
+            frame = self.identified(_frame_of(self._waiting))
+            self._frames.append(cleaned(frame))
+            if any(report.grades for _, report in self._waiting):
+                self._grades.append(_grades_of(self._waiting, frame))
         self._waiting, self._waiting_rows = [], 0
 
     def _number_of(self, test: Test) -> int:
@@ -115,9 +121,22 @@ def _cleaned(values: pl.Series) -> pl.Series | pl.Expr:
         return storable(values)
     if values.name == "duration_ms":
         return pl.when(column.is_between(0, 1e15)).then(column.round(3))
-    if values.name == "score":
+    if values.name in ("score", "cost"):
         return pl.when(column.abs() < 1e100).then(column)
     return values.cast(OPTIONAL[values.name], strict=False)
+
+
+def _grades_of(reports: Sequence[tuple[int, Report]], attempts: pl.DataFrame) -> pl.DataFrame:
+    firsts = accumulate((len(report.names) for _, report in reports), initial=0)
+    rows = [
+        grade._replace(row=first + grade.row)
+        for first, (_, report) in zip(firsts, reports, strict=False)
+        for grade in report.grades
+    ]
+    grades = pl.DataFrame(rows, {"row": pl.UInt32, **GRADES}, orient="row")
+    return attempts.select("part", "test")[grades["row"]].hstack(
+        grades.drop("row").with_columns(_cleaned(grades["score"]))
+    )
 
 
 def _frame_of(reports: Sequence[tuple[int, Report]]) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ciintel_analytics.ingest.inputs import Flags
 from ciintel_analytics.ingest.intake import LoosePart
-from ciintel_analytics.model.runs import Part, Run, RunFacts, content_id
+from ciintel_analytics.model.runs import Part, Run, RunFacts, Shard, content_id
 
 _UNNAMED = RunFacts(suite="default", variant="", attempt=1)
 
@@ -36,7 +36,9 @@ def group(parts: Sequence[LoosePart], flags: Flags, attached: RunFacts | None = 
         facts = stated.over(last)
         if loose.control:
             facts = replace(facts, variant=f"{facts.variant}+baseline")
-        part = replace(loose.part, attempt=facts.attempt, attempt_is_stated=stated.attempt is not None)
+        part = replace(
+            loose.part, attempt=facts.attempt, attempt_is_stated=stated.attempt is not None, shard=facts.shard or None
+        )
         key = facts.suite, facts.variant, (facts.commit_sha or "").lower(), facts.run or _company(loose, flags.each)
         groups[key].append(_Member(loose, part, facts))
 
@@ -86,8 +88,17 @@ def _run(members: Sequence[_Member], each: bool) -> Run:
         time_is_stated=first.stated_time is not None,
         control=first.control,
         metadata=tuple(sorted({pair for one in said for pair in one.metadata})),
+        changes=tuple(
+            dict.fromkeys(change for changes in dict.fromkeys(one.changes for one in said) for change in changes or ())
+        ),
+        shards=tuple(dict.fromkeys(filter(None, map(_shard, said)))),
         parts=tuple(sorted(parts.values(), key=lambda part: part.code)),
     )
+
+
+def _shard(facts: RunFacts) -> Shard | None:
+    told = facts.shard or facts.wall_ms is not None or facts.exit_code is not None
+    return Shard(facts.attempt or 1, facts.shard or None, facts.wall_ms, facts.exit_code) if told else None
 
 
 def _least(values: Iterable[str | None]) -> str | None:

@@ -39,11 +39,26 @@ RUNS = pl.Schema(
     }
 )
 TESTS = pl.Schema(texts("test_id", "classname", "name", "file", "title"))
-MEASURES = pl.Schema({"duration_ms": pl.Float64(), "score": pl.Float64(), "tokens": pl.Int64(), "message": pl.String()})
-"""What is known of an attempt beside its status. store/sql/folded.sql says how each adds up to a result's."""
-SELECTIONS = pl.Schema(
-    {**texts("base_sha", "head_sha", "language", "package", "name", "import_path"), "count": pl.Int32()}
+MEASURES = pl.Schema(
+    {
+        "duration_ms": pl.Float64(),
+        "score": pl.Float64(),
+        "tokens": pl.Int64(),
+        "message": pl.String(),
+        "cost": pl.Float64(),
+    }
 )
+"""What is known of an attempt beside its status. store/sql/folded.sql says how each adds up to a result's."""
+GRADES = pl.Schema({"trial": pl.Int32(), "grader": pl.String(), "score": pl.Float64(), "passed": pl.Boolean()})
+SELECTIONS = pl.Schema(
+    {
+        **texts("base_sha", "head_sha", "language", "package", "name", "import_path"),
+        "count": pl.Int32(),
+        **texts("strategy", "suite", "variant", "test_id"),
+        "shard": pl.Int32(),
+    }
+)
+"""The last four are for a strategy that picks stored tests, and not declarations in source files."""
 
 
 def frame_of(runs: Iterable[Run]) -> pl.DataFrame:

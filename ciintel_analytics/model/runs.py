@@ -30,6 +30,23 @@ class RunError(NamedTuple):
     message: str
 
 
+class ChangedFile(NamedTuple):
+    path: str
+    old_path: str | None = None
+    """Its name before a rename."""
+    added: int | None = None
+    deleted: int | None = None
+
+
+class Shard(NamedTuple):
+    """One job's share of one attempt of a run."""
+
+    attempt: int
+    name: str | None
+    wall_ms: float | None
+    exit_code: int | None
+
+
 class RunFacts(Struct, frozen=True, kw_only=True):
     """What one source says about a run: flags, a run.json, a report or a CI system. None is "does not say"."""
 
@@ -45,6 +62,11 @@ class RunFacts(Struct, frozen=True, kw_only=True):
     fork_point: str | None = None
     repository_url: str | None = None
     started_at: datetime | None = None
+    changes: tuple[ChangedFile, ...] | None = None
+    """From the fork point to the tested commit."""
+    shard: str | None = None
+    wall_ms: float | None = None
+    exit_code: int | None = None
     metadata: Pairs = ()
 
     def over(self, weaker: "RunFacts") -> "RunFacts":
@@ -69,6 +91,7 @@ class Part(Struct, frozen=True):
     attempt_is_stated: bool = True
     """False where it is merely the attempt of the CI job that loads the file."""
     errors: tuple[RunError, ...] = ()
+    shard: str | None = None
 
 
 class Run(Struct, frozen=True):
@@ -96,6 +119,8 @@ class Run(Struct, frozen=True):
     control: bool = False
     """The comparison arm of another run. A gate never judges it."""
     metadata: Pairs = ()
+    changes: tuple[ChangedFile, ...] = ()
+    shards: tuple[Shard, ...] = ()
     parts: tuple[Part, ...] = ()
 
     @property

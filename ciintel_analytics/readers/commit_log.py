@@ -9,6 +9,7 @@ import polars as pl
 
 from ciintel_analytics.model.frames import COMMIT_FILES, COMMITS
 from ciintel_analytics.model.moments import moment
+from ciintel_analytics.model.runs import ChangedFile
 from ciintel_analytics.readers.source import Source, has_keys
 
 _STAT = re.compile(r"^(\d{1,9}|-)\t(\d{1,9}|-)\t(.+)$", re.MULTILINE)
@@ -58,20 +59,21 @@ def frames(commits: Iterable[Commit]) -> tuple[pl.DataFrame, pl.DataFrame]:
         rows.append(
             (sha, parents.split() if isinstance(parents, str) else parents, *author, *committer, commit.message)
         )
-        files += [(sha, *change) for change in _changes(commit)]
+        files += [(sha, *change) for change in changed_files(commit.files_changed, commit.diff_stat)]
     return pl.DataFrame(rows, COMMITS, orient="row"), pl.DataFrame(files, COMMIT_FILES, orient="row")
 
 
-def _changes(commit: Commit) -> Iterator[tuple[str, str | None, int | None, int | None]]:
-    names = {_unquote(line) for line in (commit.files_changed or "").splitlines() if line}
-    if not commit.diff_stat:
-        yield from ((name, None, None, None) for name in sorted(names))
-    for added, deleted, text in _STAT.findall(commit.diff_stat or ""):
+def changed_files(files_changed: str | None, diff_stat: str | None) -> Iterator[ChangedFile]:
+    """From the text of `git diff --name-only` and of `git diff --numstat`."""
+    names = {_unquote(line) for line in (files_changed or "").splitlines() if line}
+    if not diff_stat:
+        yield from map(ChangedFile, sorted(names))
+    for added, deleted, text in _STAT.findall(diff_stat or ""):
         path, old_path = _unquote(text), None
         if path not in names and (rename := _RENAME.fullmatch(text)):
             prefix, old, new, suffix = (part for part in rename.groups() if part is not None)
             path, old_path = (_unquote(f"{prefix}{part}{suffix}".replace("//", "/").lstrip("/")) for part in (new, old))
-        yield path, old_path, None if added == "-" else int(added), None if deleted == "-" else int(deleted)
+        yield ChangedFile(path, old_path, *(None if lines == "-" else int(lines) for lines in (added, deleted)))
 
 
 def _unquote(path: str) -> str:

@@ -36,6 +36,17 @@ class Outcome(NamedTuple):
 PASSED = Outcome()
 
 
+class Grade(NamedTuple):
+    """What one grader made of an attempt."""
+
+    row: int
+    """The attempt's place in its report."""
+    trial: int
+    grader: str
+    score: float | None
+    passed: bool | None
+
+
 @dataclass
 class Report:
     """Attempts in file order, as columns. Most are plain passes, so only the others have an `Outcome`."""
@@ -50,6 +61,7 @@ class Report:
     files: list[str | None] = field(default_factory=list)
     durations_ms: list[float | None] = field(default_factory=list)
     outcomes: dict[int, Outcome] = field(default_factory=dict)
+    grades: list[Grade] = field(default_factory=list)
     errors: list[RunError] = field(default_factory=list)
 
     @cached_property

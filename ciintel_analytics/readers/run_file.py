@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from ciintel_analytics.model.errors import log
 from ciintel_analytics.model.frames import COMMITS
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.runs import RunFacts
-from ciintel_analytics.readers.commit_log import Commit, described_by
+from ciintel_analytics.readers.commit_log import Commit, changed_files, described_by
 from ciintel_analytics.readers.source import Source
 
 RUN_FILE = "run.json"
@@ -20,7 +21,8 @@ _WORDS = ("site", "ranch", "stated_at")
 """One letter short of a key of ours, and words in their own right."""
 _BULKY = ("git_diff", "git_diff_raw")
 _TEXTS = [field.name for field in structs.fields(RunFacts) if field.type == str | None]
-_NOT_METADATA = {*_KEYS, *_TEXTS, *_BULKY, *COMMITS, "files_changed", "diff_stat"}
+_NOT_METADATA = {*_KEYS, *_TEXTS, *_BULKY, *COMMITS, "files_changed", "diff_stat"} - {"shard"}
+_NUMBERS = {"wall_ms": r"[0-9]{1,15}(\.[0-9]+)?", "exit_code": r"-?[0-9]{1,10}"}
 
 
 class RunFile(NamedTuple):
@@ -37,6 +39,9 @@ def described(name: str, fields: Mapping[str, str]) -> RunFile:
         **{key: fields[key] for key in _TEXTS if key in fields},
         attempt=max(1, int(fields["attempt"])) if "attempt" in fields else None,
         started_at=moment(fields.get("started_at")),
+        changes=tuple(changed_files(fields.get("files_changed"), fields.get("diff_stat"))) or None,
+        wall_ms=float(fields["wall_ms"]) if _is_number(name, fields, "wall_ms") else None,
+        exit_code=int(fields["exit_code"]) if _is_number(name, fields, "exit_code") else None,
         metadata=tuple(pair for pair in fields.items() if pair[0] not in _NOT_METADATA),
     )
     return RunFile(name, facts, fields.get("started_at"), described_by(fields))
@@ -48,7 +53,7 @@ def read(source: Source) -> RunFile:
         key = _SPELLINGS.get(re.sub(r"[^a-z]", "", written.lower()), written)
         if key in _KEYS and isinstance(value, dict | list):
             raise ValueError(f"{written!r} must be text or a number")
-        text = _text(value)
+        text = _text(value, "\n" if key == "files_changed" else " ")
         if text and key not in _BULKY and not (key == "pull_request" and text.lower() == "false"):
             found[key] = text
     for meant in (key for key in _KEYS if key not in found):
@@ -61,6 +66,13 @@ def read(source: Source) -> RunFile:
     return described(source.name, found)
 
 
+def _is_number(name: str, fields: Mapping[str, str], key: str) -> bool:
+    if key in fields and not re.fullmatch(_NUMBERS[key], fields[key]):
+        log.warning("%s: %s %r is not a plain number, so it goes only to run_metadata.", name, key, fields[key])
+        return False
+    return key in fields
+
+
 @cache
 def _slips_of(key: str) -> set[str]:
     """A key with a letter dropped, or two neighbours swapped. Taken for the user's own, it would misfile the run."""
@@ -69,9 +81,9 @@ def _slips_of(key: str) -> set[str]:
     return (dropped | swapped) - {key, *_WORDS} if len(key) > 3 else set()
 
 
-def _text(value: object) -> str:
+def _text(value: object, separator: str = " ") -> str:
     if isinstance(value, list):
-        return " ".join(map(_text, value))
+        return separator.join(map(_text, value))
     if isinstance(value, bool) or (isinstance(value, float) and value.is_integer()):
         return str(value).lower().removesuffix(".0")
     return "" if value is None else str(value).strip()

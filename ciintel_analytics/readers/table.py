@@ -33,6 +33,7 @@ _HEADERS = {
     "golden": "golden isgolden",
     "score": "score",
     "tokens": "tokens totaltokens",
+    "cost": "cost costusd totalcost",
     "message": "message failuremessage errormessage errormsg",
     "trial": "trial trialnumber",
 }

@@ -39,7 +39,7 @@ def clean(batch: pl.DataFrame, decimal_comma_likely: bool) -> pl.DataFrame:
         typed.append(_looked_up(batch, "golden", _BOOLEANS, pl.Boolean(), "use true or false"))
     if "message" in batch:
         typed.append(as_text(batch["message"]))
-    for column in ("duration_ms", "duration_s", "score", "tokens", "trial"):
+    for column in ("duration_ms", "duration_s", "score", "tokens", "cost", "trial"):
         if column in batch:
             typed.append(_numbers(batch, column, decimal_comma_likely))
     batch = batch.with_columns(typed)
@@ -108,7 +108,7 @@ def _numbers(batch: pl.DataFrame, column: str, decimal_comma_likely: bool) -> pl
         return plain
 
     unit = {"duration_ms": "ms", "duration_s": "s", "score": "%"}.get(column, "")
-    text = text.str.to_lowercase().str.replace_all(r"[\s'’]", "")
+    text = text.str.to_lowercase().str.replace_all(r"[\s'’$€£]|usd" if column == "cost" else r"[\s'’]", "")
     text = text.set(text.is_in(_NOTHING).fill_null(False), None)
     percent = text.str.ends_with("%").fill_null(False)
     text = text.str.strip_suffix(unit)

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.status import Status
-from ciintel_analytics.readers.report import Format, Outcome, Report, bounded, failure_text, status_from
+from ciintel_analytics.readers.report import Format, Grade, Outcome, Report, bounded, failure_text, status_from
 from ciintel_analytics.readers.source import Source, has_keys
 
 _STATUSES: dict[str, Status] = {
@@ -96,6 +96,8 @@ def _report(results: _Results) -> Report:
                 score=sum(scores) / len(scores) if scores else None,
                 tokens=_tokens(trial),
             )
+            for grader, grade in (trial.validations or {}).items():
+                report.grades.append(Grade(len(report.names), number, grader, grade.score, grade.passed))
             report.add("", name, None, trial.duration_ms, outcome)
     return report
 

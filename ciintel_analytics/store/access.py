@@ -13,10 +13,9 @@ import duckdb
 
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.store import schema
+from ciintel_analytics.store import migrations, schema
 from ciintel_analytics.store.database import Database, first_line
-
-FORMAT = 1
+from ciintel_analytics.store.migrations import FORMAT
 
 # A file lock does not keep the threads of one process apart.
 _THREAD_LOCKS: defaultdict[Path, threading.RLock] = defaultdict(threading.RLock)
@@ -37,14 +36,16 @@ def reading(path: Path) -> Iterator[Database]:
             + "`ciintel-analytics ingest PATH` makes one, and `ciintel-analytics demo` shows a sample."
         )
     with _THREAD_LOCKS[path.resolve()], _named_faults(path), _open(path, read_only=True) as database:
+        migrations.present_as_migrated(database, _format_of(database))
         yield database
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[Database]:
-    """One transaction. A new store appears only once that has succeeded."""
+    """One transaction, which also migrates an older store. A new store appears only once that has succeeded."""
     with exclusive(path), _open(path, read_only=False) if path.exists() else building(path) as database:
         database.run("BEGIN")
+        migrations.migrate(database, _format_of(database))
         yield database
         database.run("COMMIT")
 
@@ -95,9 +96,16 @@ def exclusive(path: Path) -> Iterator[None]:
 
 
 def flush(path: Path) -> None:
-    """Fold a store's write-ahead log into it. The caller holds `exclusive`."""
+    """Migrate a store, and fold its write-ahead log into it. The caller holds `exclusive`."""
     with _open(path, read_only=False) as database:
+        database.run("BEGIN")
+        migrations.migrate(database, _format_of(database))
+        database.run("COMMIT")
         database.run("CHECKPOINT")
+
+
+def _format_of(database: Database) -> int:
+    return int(database.value("SELECT coalesce(max(version), 0) FROM store_format"))
 
 
 def _beside(path: Path, suffix: str) -> Path:
@@ -133,16 +141,16 @@ def _open(path: Path, read_only: bool, patience: float | None = None) -> Databas
                 ) from None
             time.sleep(random.uniform(0.01, 0.05))
     try:
-        version = database.value("SELECT max(version) FROM store_format")
+        version = _format_of(database)
     except duckdb.Error:
-        version = None
-    if version == FORMAT:
+        version = 0
+    if version in range(1, FORMAT + 1):
         return database
     database.connection.close()
-    if version is None:
+    if not version:
         raise _damaged(path, "it lacks the tables of a store")
     raise CiintelError(
-        f"{path} has the newer format {version}, and this release reads {FORMAT}. Upgrade ciintel-analytics."
+        f"{path} has the newer format {version}, and this release reads up to {FORMAT}. Upgrade ciintel-analytics."
     )
 
 

@@ -13,6 +13,7 @@ from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.store import access, commits, known, writer
 from ciintel_analytics.store.export.merging import load_of
 from ciintel_analytics.store.summary import LoadSummary
+from ciintel_analytics.store.tables import SMALL
 from ciintel_analytics.store.writer import Written
 
 
@@ -71,6 +72,7 @@ def _summary(path: Path, load: Load, written: Sequence[Written]) -> LoadSummary:
         commits=added("commits"),
         commit_files=added("commit_files"),
         selections=added("selections"),
+        other_rows=sum(map(added, SMALL.keys() - {"run_errors", "commits", "commit_files", "selections"})),
         passed_over=load.passed_over,
         skipped=[*load.bad, *(fault for one in written for fault in one.refused)],
         notes=list(load.notes) if changed else [],

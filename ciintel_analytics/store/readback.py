@@ -24,7 +24,7 @@ def as_load(
     """Every frame has ids, as in an export. A frame of `attempts` with no `verdict` holds results of one attempt."""
     parts_of = defaultdict(list)
     for code, row in enumerate(parts.iter_rows(named=True)):
-        parts_of[row["run_id"]].append(Part(code, source, row["digest"], row["build_attempt"]))
+        parts_of[row["run_id"]].append(Part(code, source, row["digest"], row["build_attempt"], shard=row["shard"]))
     numbers = {"part": _place_in(parts["part_id"]), "test": _place_in(tests["test_id"])}
     frames = []
     for frame in attempts:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from ciintel_analytics.ingest.load import Rows
+from ciintel_analytics.ingest.load import Load, Rows
 from ciintel_analytics.ingest.secrets import storable
 from ciintel_analytics.model.runs import Part, Run, content_id
 from ciintel_analytics.store.tables import SMALL
@@ -14,14 +14,26 @@ def part_id(run_id: str, part: Part) -> str:
     return content_id(run_id, part.attempt, part.digest)
 
 
-def rows_of(runs: Sequence[Run], with_new_parts: Sequence[Run]) -> Iterator[Rows]:
+def rows_of(load: Load, with_new_parts: Sequence[Run]) -> Iterator[Rows]:
+    runs = [(run.run_id, run) for run in load.runs]
     errors = [
         (part_id(run.run_id, part), *error) for run in with_new_parts for part in run.parts for error in part.errors
     ]
-    yield _rows("run_errors", errors, "message")
-    yield _rows("run_metadata", [(run.run_id, *pair) for run in runs for pair in run.metadata], "value")
+    yield from _rows("run_errors", errors, "message")
+    yield from _rows("run_metadata", [(run_id, *pair) for run_id, run in runs for pair in run.metadata], "value")
+    yield from _rows("run_changes", [(run_id, *change) for run_id, run in runs for change in run.changes])
+    yield from _rows("shards", [(run_id, *shard) for run_id, run in runs for shard in run.shards])
+    if load.records.grades:
+        ids = {part.code: part_id(run_id, part) for run_id, run in runs for part in run.parts}
+        grades = pl.concat(load.records.grades)
+        part = pl.col("part").replace_strict(ids, default=None, return_dtype=pl.String)
+        yield Rows(
+            "grader_scores",
+            grades.with_columns(part_id=part, test_id=load.records.tests["test_id"].gather(grades["test"])),
+        )
 
 
-def _rows(table: str, rows: Sequence[tuple[object, ...]], *free_text: str) -> Rows:
-    frame = pl.DataFrame(rows, SMALL[table].exported_columns, orient="row")
-    return Rows(table, frame.with_columns(storable(frame[column]) for column in free_text) if rows else frame)
+def _rows(table: str, rows: Sequence[tuple[object, ...]], *free_text: str) -> Iterator[Rows]:
+    if rows:
+        frame = pl.DataFrame(rows, SMALL[table].exported_columns, orient="row")
+        yield Rows(table, frame.with_columns(storable(frame[column]) for column in free_text))

@@ -31,9 +31,12 @@ def create_tables(database: Database, tables: Iterable[Table] = TABLES) -> None:
     database.run(";".join([f"CREATE TYPE outcome AS ENUM {STATUSES}", *map(_definition, tables)]))
 
 
-def create_views(database: Database, names: Iterable[str] = DERIVED_VIEWS + PUBLIC_VIEWS) -> None:
+def create_views(
+    database: Database, names: Iterable[str] = DERIVED_VIEWS + PUBLIC_VIEWS, temporary: bool = False
+) -> None:
     for name in names:
-        database.run(f"CREATE VIEW {name} AS {sql_text(f'public/{name}' if name in PUBLIC_VIEWS else name)}")
+        select = sql_text(f"public/{name}" if name in PUBLIC_VIEWS else name)
+        database.run(f"CREATE OR REPLACE {'TEMP' if temporary else ''} VIEW {name} AS {select}")
 
 
 def _definition(table: Table) -> str:

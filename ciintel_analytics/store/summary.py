@@ -25,6 +25,8 @@ class LoadSummary:
     commits: int = 0
     commit_files: int = 0
     selections: int = 0
+    other_rows: int = 0
+    """Changed files of runs, shards, graders' scores and the like."""
     passed_over: int = 0
     skipped: list[str] = field(default_factory=list)
     """With skip_bad: why each run that was left out was left out."""
@@ -42,6 +44,8 @@ class LoadSummary:
         }
         outcome = f" ({self.failed:,} failed, {self.flaky:,} flaky)"
         added = [count(n, noun) + (outcome if noun == "result" else "") for noun, n in counts.items() if n]
+        if self.other_rows and not added:
+            added = [f"{count(self.other_rows, 'new fact')} about stored runs"]
         lines = [f"Loaded {', '.join(added)} into {self.store}." if added else f"Nothing new for {self.store}."]
         for n, noun, what in (
             (self.unchanged_runs, "run", "Already stored"),

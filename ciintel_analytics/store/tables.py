@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from ciintel_analytics.model import frames
-from ciintel_analytics.model.frames import MEASURES, STATUS, texts
+from ciintel_analytics.model.frames import MEASURES, STATUS, TIME, texts
 
 Columns = Mapping[str, pl.DataType]
 _INTEGER, _BIGINT, _BOOLEAN = pl.Int32(), pl.Int64(), pl.Boolean()
@@ -73,7 +73,7 @@ RUNS = Table("run_facts", {"run_key": _INTEGER, **frames.RUNS}, None, "runs", ke
 PARTS = Table(
     "parts",
     {"part_key": _INTEGER, "part_id": pl.String(), **_integers("run_key", "build_attempt")}
-    | {"digest": pl.String(), "executed": _INTEGER},
+    | {"digest": pl.String(), "executed": _INTEGER, **texts("shard", "details"), "loaded_at": TIME},
     _OF_RUN,
     "parts",
     key="part_key",
@@ -123,8 +123,33 @@ TABLES = (
     TESTS,
     ERRORS,
     Table("metadata_facts", {"run_key": _INTEGER, **texts("key", "value")}, _OF_RUN, "run_metadata"),
+    Table(
+        "change_facts",
+        {"run_key": _INTEGER, **frames.CHANGED_FILE},
+        _OF_RUN,
+        "run_changes",
+        identity=("run_key", "path"),
+    ),
+    Table(
+        "shard_facts",
+        {**_integers("run_key", "build_attempt"), "shard": pl.String(), "wall_ms": pl.Float64(), "exit_code": _BIGINT},
+        _OF_RUN,
+        "shards",
+    ),
+    Table(
+        "grade_facts",
+        {**_integers("part_key", "test_key"), **frames.GRADES},
+        _OF_PART,
+        "grader_scores",
+        identity=("part_key", "test_key", "trial", "grader"),
+    ),
+    Table("tag_facts", {"test_key": _INTEGER, "tag": pl.String()}, Parent("test_facts", "test_key"), "test_tags"),
+    # By id, since the old name may be known only to another store.
+    Table("rename_facts", texts("old_test_id", "new_test_id", "commit_sha"), None, "test_renames"),
+    # What has been downloaded from a CI system. It outlives its runs, so that pruned ones do not come back.
+    Table("download_facts", texts("project_url", "artifact", "digest"), None, "downloads"),
     # A selection of nothing is one row with no name.
-    Table("selection_facts", frames.SELECTIONS, None, "selections"),
+    Table("selection_facts", frames.SELECTIONS, None, "selections", defaults={"strategy": "'edited'"}),
     # A commit that is known only by its parents gives way to one with dates, and paths to those with line counts.
     Table("commits", frames.COMMITS, None, "commits", identity=("commit_sha",), preferred="committer_date"),
     Table(
@@ -138,7 +163,13 @@ TABLES = (
     Table(
         "run_totals",
         {"run_key": _INTEGER, **dict.fromkeys(("tests", "passed", "failed", "skipped", "flaky"), _BIGINT)}
-        | {"duration_ms": pl.Float64(), "score_sum": pl.Float64(), "scored": _BIGINT, "tokens": _BIGINT},
+        | {
+            "duration_ms": pl.Float64(),
+            "score_sum": pl.Float64(),
+            "scored": _BIGINT,
+            "tokens": _BIGINT,
+            "cost": pl.Float64(),
+        },
         _OF_RUN,
     ),
 )

@@ -79,7 +79,7 @@ class _Writer:
         if completed:
             rows.merge(database, RUNS, frame_of(run for run in load.runs if run.run_id in completed))
         added: Counter[str] = Counter()
-        for table, frame in (*rows_of(load.runs, self._written), *load.rows):
+        for table, frame in (*rows_of(load, self._written), *load.rows):
             if SMALL[table] in self._tables:
                 added[table] += rows.merge(database, SMALL[table], frame)
         unchanged = tuple(run for run in self._runs if not run.parts)
@@ -161,4 +161,4 @@ class _Writer:
 def _part_row(key: int, run: Run, part: Part, run_keys: Mapping[str, int]) -> dict[str, object]:
     run_id = run.run_id
     place = {"part_key": key, "part_id": part_id(run_id, part), "run_key": run_keys[run_id]}
-    return place | {"build_attempt": part.attempt, "digest": part.digest}
+    return place | {"build_attempt": part.attempt, "digest": part.digest, "shard": part.shard}

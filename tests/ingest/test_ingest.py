@@ -186,6 +186,49 @@ def test_head_is_attached_with_its_ancestry_to_fresh_reports_only(history, repo,
     assert history.ingest("new.xml").new_runs == 0
 
 
+CHANGES = "SELECT path, old_path, added, deleted FROM run_changes ORDER BY path"
+
+
+@pytest.mark.parametrize("through", ["run.json", "checkout"])
+def test_a_runs_changed_files_are_stored(history, repo, cli, through):
+    repo.commit({"old.py": "a\nb\nc\nd\n", "kept.py": "1\n"})
+    repo.git("checkout", "--quiet", "-b", "topic")
+    repo.commit({"old.py": None, "new é.py": "a\nb\nc\nd\n"})
+    repo.commit({"kept.py": "2\n3\n"})
+    if through == "run.json":
+        write("up/run.json", cli("metadata", "--metadata", "base_branch=main").out)
+    history.ingest(junit("up/r.xml", {"a": "P"}).parent)
+    assert history.sql(CHANGES).rows() == [("kept.py", None, 2, 1), ("new é.py", "old.py", 0, 0)]
+
+
+@pytest.mark.parametrize("files", ["a b.py\nc.py", ["a b.py", "c.py"]])
+def test_changed_files_may_come_without_counts(history, files):
+    history.ingest(shard("up", {"a": "P"}, files_changed=files))
+    assert history.sql(CHANGES).rows() == [("a b.py", None, None, None), ("c.py", None, None, None)]
+
+
+def test_each_shards_name_time_and_exit_code_are_stored(history, caplog):
+    shard("up/1", {"a": "F"}, shard="unit", wall_ms=1500.5, exit_code=1)
+    shard("up/2", {"a": "P"}, shard="unit", wall_ms=1200, exit_code=0, attempt=2)
+    shard("up/3", {"b": "P"}, shard=3, exit_code="killed"), shard("up/4", {"c": "P"})
+    history.ingest("up")
+    assert history.sql("SELECT * EXCLUDE (run_id) FROM shards ORDER BY ALL").rows() == [
+        (1, "3", None, None),
+        (1, "unit", 1500.5, 1),
+        (2, "unit", 1200, 0),
+    ]
+    assert "'killed' is not a plain number" in caplog.text
+    assert ("exit_code", "killed") in history.sql("SELECT key, value FROM run_metadata").rows()
+
+
+def test_each_graders_score_is_stored_by_trial(history):
+    history.ingest(junit("r.xml", {"first": "P"}), waza("1.json", {"a": "PF"}), waza("2.json", {"b": "F"}))
+    scores = history.sql(
+        "SELECT name, trial, grader, score, passed FROM grader_scores JOIN tests USING (test_id) ORDER BY ALL"
+    )
+    assert scores.rows() == [("a", 1, "judge", 1, True), ("a", 2, "judge", 0, False), ("b", 1, "judge", 0, False)]
+
+
 def test_the_ci_build_names_the_run(history, monkeypatch):
     for key, value in {
         "ACTIONS": "true",

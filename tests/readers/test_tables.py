@@ -63,6 +63,11 @@ def test_repeats_are_retries_unless_they_are_trials(history):
     assert outcomes(history) == {"a": "flaky", "b": "failed"}
 
 
+def test_a_results_cost_is_that_of_all_its_attempts(history):
+    history.ingest(write("t.csv", "name,status,Cost (USD)\na,failed,$0.10\na,passed,$0.20\nb,passed,\n"))
+    assert history.sql("SELECT name, cost FROM results ORDER BY name").rows() == [("a", 0.3), ("b", None)]
+
+
 def test_a_table_that_has_grown_adds_only_its_new_runs(history):
     story("PFP").write_csv("t.csv")
     history.ingest("t.csv")

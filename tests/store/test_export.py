@@ -62,9 +62,9 @@ def test_a_packed_export_is_not_misread_as_plain_tables(history, cli):
 def test_a_newer_export_is_refused_by_name(history, cli):
     history.ingest(story("P"))
     history.export("out")
-    Path("out/manifests/new.json").write_text(json.dumps({"version": 2, "files": []}))
+    Path("out/manifests/new.json").write_text(json.dumps({"version": 99, "files": []}))
     for command in (["runs", "--db", "out"], ["export", "out"]):
-        assert "format 2" in cli(*command).err
+        assert "format 99" in cli(*command).err
 
 
 def test_prune_shows_first_removes_with_yes_and_gives_space_back(history, cli):

@@ -9,7 +9,7 @@ from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.readers.export import MANIFESTS
 from ciintel_analytics.store.tables import EXPORTED
 
-VERSION = 1
+VERSION = 2
 
 
 class _Versioned(msgspec.Struct):

@@ -27,7 +27,7 @@ def name_files(database: Database, folder: Path, files: Files) -> None:
     for name, paths in files.items():
         types = schema.sql_types(EXPORTED[name].exported_columns).items()
         if paths:
-            listed = ", ".join(literal(_unglobbed(str(folder / path))) for path in paths)
+            listed = ", ".join(literal(unglobbed(folder / path)) for path in paths)
             columns = ", ".join(f"'{n}': {{name: '{n}', type: '{kind}', default_value: NULL}}" for n, kind in types)
             select = f"FROM read_parquet([{listed}], hive_partitioning = false, schema = MAP {{{columns}}})"
         else:
@@ -65,5 +65,5 @@ def damaged(folder: Path, error: Exception) -> CiintelError:
     return CiintelError(f"{folder}: the export is damaged ({first_line(error)}). Copy it again.")
 
 
-def _unglobbed(path: str) -> str:
-    return "".join(f"[{character}]" if character in "*?[" else character for character in path)
+def unglobbed(path: Path) -> str:
+    return "".join(f"[{character}]" if character in "*?[" else character for character in str(path))

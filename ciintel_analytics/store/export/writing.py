@@ -17,8 +17,8 @@ from ciintel_analytics.readers import export
 from ciintel_analytics.store import access, rows
 from ciintel_analytics.store.database import Database, first_line, literal, sql_text
 from ciintel_analytics.store.export import manifests
-from ciintel_analytics.store.export.reading import name_files
-from ciintel_analytics.store.tables import BIG, PARTS, SMALL
+from ciintel_analytics.store.export.reading import name_files, unglobbed
+from ciintel_analytics.store.tables import BIG, EXPORTED, PARTS, SMALL
 
 _FILE_RESULTS = 4_000_000
 _LATE_ATTEMPTS = "FROM attempt_records SEMI JOIN (FROM batch WHERE NOT whole) USING (part_key)"
@@ -67,12 +67,12 @@ def _write(database: Database, folder: Path, progress: Progress) -> Exported:
 class _Exporter:
     def __init__(self, database: Database, folder: Path) -> None:
         self._database, self._folder = database, folder
+        self._held = manifests.local_files(folder, may_be_empty=True)
         self._files: dict[str, int] = {}
 
     def write(self, progress: Progress) -> Exported:
         database = self._database
-        files = manifests.local_files(self._folder, may_be_empty=True)
-        name_files(database, self._folder.resolve(), {name: files[name] for name in SMALL})
+        name_files(database, self._folder.resolve(), {name: self._held[name] for name in SMALL})
         database.run(f"CREATE TEMP TABLE new_parts AS {sql_text('export_new_parts')}", {"size": _FILE_RESULTS})
         batches = database.rows("SELECT DISTINCT month, batch FROM new_parts ORDER BY ALL")
         results = 0
@@ -82,7 +82,7 @@ class _Exporter:
 
         for name, table in SMALL.items():
             new = rows.exported(table, _NEW_PARTS) if table is PARTS else rows.lacking(table, f"exported_{name}")
-            self._write_file(name, f"FROM ({new}) ORDER BY ALL")
+            self._write_file(name, name, new, "ALL")
         runs = database.value("SELECT count(DISTINCT run_key) FROM new_parts")
         if self._files:
             with _draft(self._folder) as draft:
@@ -102,15 +102,31 @@ class _Exporter:
         counts = {}
         for name, table in BIG.items():
             select = rows.exported(table, f"({sql_text(f'export_batch_{name}')})")
-            path, counts[name] = self._write_file(f"{name}/month={month}", f"FROM ({select}) ORDER BY {_ORDER[name]}")
+            path, counts[name] = self._write_file(name, f"{name}/month={month}", select, _ORDER[name])
             database.run(f"UPDATE new_parts SET {name}_file = $path {where}", chosen | {"path": path})
         return counts["results"]
 
-    def _write_file(self, directory: str, select: str) -> tuple[str | None, int]:
+    def _write_file(self, name: str, directory: str, select: str, order: str) -> tuple[str | None, int]:
+        select = f"SELECT {', '.join(self._columns(name, select))} FROM ({select}) ORDER BY {order}"
         with _draft(self._folder) as draft:
             options = "FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false"
             count = self._database.value(f"COPY ({select}) TO {literal(str(draft.resolve()))} ({options})")
             return self._publish(draft, directory, "parquet") if count else None, count
+
+    def _columns(self, name: str, select: str) -> list[str]:
+        """A column that older files in the folder lack is left out unless it is used. Many readers want files alike."""
+        table = EXPORTED[name]
+        columns = list(table.exported_columns)
+        if not self._held[name]:
+            return columns
+        held = self._database.column(
+            "SELECT name FROM parquet_schema($path)", {"path": unglobbed(self._folder.resolve() / self._held[name][0])}
+        )
+        if not (newer := [column for column in columns if column not in held]):
+            return columns
+        checks = (f"bool_or({column} IS DISTINCT FROM {table.defaults.get(column, 'NULL')})" for column in newer)
+        is_used = dict(zip(newer, self._database.rows(f"SELECT {', '.join(checks)} FROM ({select})")[0], strict=True))
+        return [column for column in columns if is_used.get(column, True)]
 
     def _publish(self, draft: Path, directory: str, extension: str) -> str:
         with draft.open("rb+") as file:

@@ -33,6 +33,7 @@ SELECT
     END AS duration_ms,
     CASE WHEN count(*) = 1 THEN max(score) ELSE round(avg(CASE WHEN decides THEN score END), 12) END AS score,
     CAST(sum(tokens) AS BIGINT) AS tokens,
-    max(CASE WHEN has_last_word THEN message END) AS message
+    max(CASE WHEN has_last_word THEN message END) AS message,
+    CASE WHEN count(*) = 1 THEN max(cost) ELSE round(sum(cost), 12) END AS cost
 FROM marked
 GROUP BY run_key, test_key

@@ -1,0 +1,40 @@
+"""Bring a store of an older format up to date. The file whose name starts with N turns format N - 1 into N.
+
+A released migration never changes, so it spells out its tables and does not take them from `tables`.
+"""
+
+from pathlib import Path
+
+from ciintel_analytics.store import schema
+from ciintel_analytics.store.database import Database
+from ciintel_analytics.store.tables import TABLES
+
+_FILES = {int(path.name.partition("_")[0]): path for path in Path(__file__).parent.glob("*.sql")}
+FORMAT = max(_FILES)
+_COLUMNS = "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = current_database()"
+
+
+def migrate(database: Database, version: int) -> None:
+    """Inside the caller's transaction, so that the store has either its old format or the new one."""
+    if version < FORMAT:
+        for number in range(version + 1, FORMAT + 1):
+            database.run(_FILES[number].read_text("utf-8"))
+        schema.create_views(database)
+        database.run("UPDATE store_format SET version = $format", {"format": FORMAT})
+
+
+def present_as_migrated(database: Database, version: int) -> None:
+    """Let a read-only connection see what later formats added, empty, through views that last only as long as it."""
+    if version < FORMAT:
+        has = set(database.rows(_COLUMNS))
+        catalog = database.value("SELECT current_database()").replace('"', '""')
+        for table in TABLES:
+            stored = {name for name in table.columns if (table.name, name) in has}
+            columns = [
+                name if name in stored else f"CAST({table.defaults.get(name, 'NULL')} AS {kind}) AS {name}"
+                for name, kind in schema.sql_types(table.columns).items()
+            ]
+            source = f'FROM "{catalog}".main.{table.name}' if stored else "LIMIT 0"
+            if len(stored) < len(columns):
+                database.run(f"CREATE TEMP VIEW {table.name} AS SELECT {', '.join(columns)} {source}")
+        schema.create_views(database, temporary=True)
