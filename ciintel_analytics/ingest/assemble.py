@@ -32,6 +32,8 @@ def assemble(
     if job:
         flags, parts = attaching.flags_in_full(flags, job.checkout), attaching.parts_in_full(parts, job.checkout)
     runs, bad = group(parts, flags)
+    if bad and not skip_bad:
+        raise CiintelError(bad[0])
     if not (runs or taken.files or taken.commits or taken.exports):
         names = ", ".join(str(path) for path in inputs if isinstance(path, str | os.PathLike))
         found = "\n".join(bad) or f"{names or 'Nothing was given'}: no test report ({taken.passed_over} other files)."

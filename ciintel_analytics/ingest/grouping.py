@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ciintel_analytics.ingest.inputs import Flags
 from ciintel_analytics.ingest.intake import LoosePart
-from ciintel_analytics.model.runs import Part, Run, RunFacts, Shard, content_id
+from ciintel_analytics.model.runs import Details, Part, Run, RunFacts, Shard, content_id
 
 _UNNAMED = RunFacts(suite="default", variant="", attempt=1)
 
@@ -45,7 +45,8 @@ def group(parts: Sequence[LoosePart], flags: Flags, attached: RunFacts | None = 
     runs: dict[str, Run] = {}
     bad: list[str] = []
     for members in groups.values():
-        if faults := [member.loose.fault for member in members if member.loose.fault]:
+        faults = [member.loose.fault for member in members if member.loose.fault]
+        if faults := faults or _disagreements([member.part for member in members]):
             others = len(members) - len(faults)
             bad += dict.fromkeys(faults)
             bad[-1] += f" Its run is left out, with {others} more of its files." if others else ""
@@ -64,8 +65,8 @@ def _company(loose: LoosePart, each: bool) -> tuple[object, ...]:
 def _run(members: Sequence[_Member], each: bool) -> Run:
     first, _, facts = members[0]
     said = [member.facts for member in members]
-    parts = {(member.part.attempt, member.part.digest): member.part for member in reversed(members)}
-    label = content_id(*sorted({part.digest for part in parts.values()}), *filter(None, [first.stated_time]))[:12]
+    parts = _distinct([member.part for member in members])
+    label = content_id(*sorted({part.digest for part in parts}), *filter(None, [first.stated_time]))[:12]
     if each:
         label = f"{Path(first.origin.unit).resolve().name.encode(errors='replace').decode()}@{label[:8]}"
     started_at = min(filter(None, (one.started_at for one in said)), default=None)
@@ -87,13 +88,34 @@ def _run(members: Sequence[_Member], each: bool) -> Run:
         named=bool(facts.run),
         time_is_stated=first.stated_time is not None,
         control=first.control,
+        branch_from_table=first.is_table and bool(first.facts.branch or first.facts.pull_request),
         metadata=tuple(sorted({pair for one in said for pair in one.metadata})),
         changes=tuple(
             dict.fromkeys(change for changes in dict.fromkeys(one.changes for one in said) for change in changes or ())
         ),
         shards=tuple(dict.fromkeys(filter(None, map(_shard, said)))),
-        parts=tuple(sorted(parts.values(), key=lambda part: part.code)),
+        parts=parts,
     )
+
+
+def _distinct(parts: Sequence[Part]) -> tuple[Part, ...]:
+    """Of parts that are one, the first that has details, or else the first."""
+    ranked = sorted(parts, key=lambda part: (part.details is not None, -part.code))
+    return tuple(sorted({(part.attempt, part.digest): part for part in ranked}.values(), key=lambda part: part.code))
+
+
+def _disagreements(parts: Sequence[Part]) -> list[str]:
+    first: dict[tuple[int, str], tuple[str, Details]] = {}
+    faults = []
+    for part in parts:
+        if part.details:
+            source, details = first.setdefault((part.attempt, part.digest), (part.source, part.details))
+            if details.checksum != part.details.checksum:
+                faults.append(
+                    f"{part.source} is the same run as {source}, with other tokens, cost or messages. "
+                    "Load only the right one."
+                )
+    return faults
 
 
 def _shard(facts: RunFacts) -> Shard | None:

@@ -135,7 +135,12 @@ class _Reader:
 
     def add_table(self, name: str, batches: Iterable[pl.DataFrame], origin: Origin) -> None:
         for index, run in enumerate(add_table(self._collector, batches, len(self._parts), self._progress)):
-            part = Part(len(self._parts), f"{name} (run {run.facts.run})" if run.facts.run else name, run.digest)
+            part = Part(
+                len(self._parts),
+                f"{name} (run {run.facts.run})" if run.facts.run else name,
+                run.digest,
+                details=run.details,
+            )
             self._parts.append(
                 LoosePart(part, origin, run.facts.over(origin.facts), standalone=True, place_in_table=index)
             )

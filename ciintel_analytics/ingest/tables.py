@@ -1,13 +1,16 @@
 """Split a table into the runs that it names."""
 
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import polars as pl
 
 from ciintel_analytics.ingest.collector import Collector, Interner, cleaned
+from ciintel_analytics.model.frames import DETAILS
 from ciintel_analytics.model.progress import Progress
-from ciintel_analytics.model.runs import RunFacts, content_id
+from ciintel_analytics.model.runs import Details, RunFacts, content_id
 from ciintel_analytics.readers.table_cells import RUN_COLUMNS, clean_runs
 
 _KEY = ["suite", "variant", "run", "commit_sha"]
@@ -17,6 +20,7 @@ _ODD = [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB866
 class TableRun(NamedTuple):
     facts: RunFacts
     digest: str
+    details: Details | None
 
 
 def add_table(
@@ -53,30 +57,51 @@ def add_table(
         frame = frames.pop(0)
         collector.keep(frame.with_columns(part=named["number"].gather(frame["part"])))
     totals = pl.concat(sums).group_by("part").sum()
-    runs = named.join(totals, on="part").group_by("number").agg(pl.col(RUN_COLUMNS).min(), pl.col("sum", "rows").sum())
+    runs = (
+        named.join(totals, on="part")
+        .group_by("number")
+        .agg(pl.col(RUN_COLUMNS).min(), pl.col("sum", "details", "rows").sum())
+    )
+    detailed, now = tuple(column for column in DETAILS if column in batch), datetime.now(UTC)
     return [
         TableRun(
             RunFacts(**{column: run[column] for column in RUN_COLUMNS}),
             content_id(run["sum"], run["rows"], run["started_at"] and run["started_at"].timestamp()),
+            Details(detailed, content_id(*detailed, run["details"]), now) if detailed else None,
         )
         for run in runs.sort("number").iter_rows(named=True)
     ]
 
 
 def _sums(batch: pl.DataFrame, test_hashes: pl.Series) -> pl.DataFrame:
-    """A checksum of each part's rows in any order, so that a table that has grown adds only its new runs.
+    """Checksums of each part's rows in any order, so that a table that has grown adds only its new runs.
 
-    It is plain arithmetic because polars' own hashes change between releases.
+    They are plain arithmetic because polars' own hashes change between releases.
     """
-    mixed = pl.lit(test_hashes.gather(batch["test"]))
     values = {"status": pl.col("status").to_physical(), "golden": pl.col("golden").cast(pl.Int8) - 1}
     values |= {column: (pl.col(column) * 1000).round() for column in ("trial", "duration_ms", "score")}
-    for odd, (column, value) in zip(_ODD, values.items(), strict=True):
+    mixed = _mixed(pl.lit(test_hashes.gather(batch["test"])), values, batch)
+    details = pl.lit(0, pl.UInt64)
+    if any(column in batch for column in DETAILS):
+        texts = batch["message"].drop_nulls().unique().to_list() if "message" in batch else []
+        hashes = {text: zlib.crc32(text.encode()) for text in texts}
+        values = {"tokens": pl.col("tokens"), "cost": (pl.col("cost") * 1e12).round()}
+        values["message"] = pl.col("message").replace_strict(hashes, default=None, return_dtype=pl.Int64)
+        details = _spread(_mixed(mixed * pl.lit(_ODD[-1], pl.UInt64), values, batch))
+    sums = batch.select("part", sum=_spread(mixed), details=details)
+    return sums.group_by("part").agg(pl.col("sum", "details").sum(), rows=pl.len())
+
+
+def _mixed(seed: pl.Expr, values: Mapping[str, pl.Expr], batch: pl.DataFrame) -> pl.Expr:
+    for odd, (column, value) in zip(_ODD, values.items(), strict=False):
         if column in batch:
             number = (value.cast(pl.Int64, strict=False) + 1).fill_null(0).reinterpret(signed=False)
-            mixed = mixed ^ (number * pl.lit(odd, pl.UInt64))
-    spread = (mixed * pl.lit(_ODD[0], pl.UInt64)) // (1 << 24)
-    return batch.select("part", sum=spread).group_by("part").agg(pl.col("sum").sum(), rows=pl.len())
+            seed = seed ^ (number * pl.lit(odd, pl.UInt64))
+    return seed
+
+
+def _spread(mixed: pl.Expr) -> pl.Expr:
+    return (mixed * pl.lit(_ODD[0], pl.UInt64)) // (1 << 24)
 
 
 def _times_tell_runs_apart(heads: pl.DataFrame, tests: pl.DataFrame) -> bool:

@@ -49,6 +49,8 @@ MEASURES = pl.Schema(
     }
 )
 """What is known of an attempt beside its status. store/sql/folded.sql says how each adds up to a result's."""
+DETAILS = ("tokens", "cost", "message")
+"""The measures that do not tell one run of a table from another."""
 GRADES = pl.Schema({"trial": pl.Int32(), "grader": pl.String(), "score": pl.Float64(), "passed": pl.Boolean()})
 SELECTIONS = pl.Schema(
     {

@@ -80,6 +80,15 @@ class RunFacts(Struct, frozen=True, kw_only=True):
 _SILENT = RunFacts()
 
 
+class Details(Struct, frozen=True):
+    """The version of a table's tokens, cost and messages, which a later load of the same run can correct."""
+
+    columns: tuple[str, ...]
+    """Those that the table has."""
+    checksum: str
+    loaded_at: datetime
+
+
 class Part(Struct, frozen=True):
     """One report's share of a run."""
 
@@ -87,11 +96,15 @@ class Part(Struct, frozen=True):
     """Marks its rows among the records of a load."""
     source: str
     digest: str
+    """Tells it from the run's other parts."""
     attempt: int = 1
     attempt_is_stated: bool = True
     """False where it is merely the attempt of the CI job that loads the file."""
     errors: tuple[RunError, ...] = ()
     shard: str | None = None
+    details: Details | None = None
+    part_id: str | None = None
+    """Set where it has been stored before."""
 
 
 class Run(Struct, frozen=True):
@@ -118,6 +131,8 @@ class Run(Struct, frozen=True):
     """A stored run with the same bytes. With no commit or time in them, that may be this run or an older one."""
     control: bool = False
     """The comparison arm of another run. A gate never judges it."""
+    branch_from_table: bool = False
+    """A table names its branch or pull request, so loading that again can correct them."""
     metadata: Pairs = ()
     changes: tuple[ChangedFile, ...] = ()
     shards: tuple[Shard, ...] = ()

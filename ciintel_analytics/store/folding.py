@@ -20,15 +20,14 @@ class Overlap(NamedTuple):
     shared: int
 
 
-def keyed(records: pl.DataFrame, parts: pl.DataFrame, first_part: int, test_keys: pl.Series) -> pl.DataFrame:
-    """Replace a load's part and test numbers by keys. `parts` has part_key, run_key and build_attempt."""
-    part_keys = records["part"].cast(pl.Int32) + first_part
-    parts = parts.sort("part_key")
-    places = parts["part_key"].search_sorted(part_keys)
+def keyed(records: pl.DataFrame, parts: pl.DataFrame, test_keys: pl.Series) -> pl.DataFrame:
+    """Replace a load's part and test numbers by keys. `parts` has part, part_key, run_key and build_attempt."""
+    parts = parts.sort("part")
+    places = parts["part"].cast(pl.UInt32).search_sorted(records["part"])
     return records.drop("part", "test").with_columns(
         run_key=parts["run_key"].gather(places),
         test_key=test_keys.gather(records["test"]),
-        part_key=part_keys,
+        part_key=parts["part_key"].gather(places),
         build_attempt=parts["build_attempt"].gather(places),
     )
 
@@ -48,10 +47,15 @@ def split(records: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     return alone, _as_attempts(records.filter(repeated)) if repeated.any() else pl.DataFrame()
 
 
-def _as_attempts(records: pl.DataFrame) -> pl.DataFrame:
-    records = records.with_columns(
+def widened(records: pl.DataFrame) -> pl.DataFrame:
+    """With every optional column."""
+    return records.with_columns(
         pl.lit(None, kind).alias(name) for name, kind in OPTIONAL.items() if name not in records
-    ).with_row_index("row")
+    )
+
+
+def _as_attempts(records: pl.DataFrame) -> pl.DataFrame:
+    records = widened(records).with_row_index("row")
     last_executed = pl.when(pl.col("status") != "skipped").then("row").max().over("part_key", "test_key", "trial")
     replaced = pl.col("superseded").fill_null(False) | (pl.col("row") < last_executed).fill_null(False)
     return records.with_columns(

@@ -11,6 +11,7 @@ from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.frames import frame_of
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.store import access, commits, known, writer
+from ciintel_analytics.store.corrections import correct_runs
 from ciintel_analytics.store.export.merging import load_of
 from ciintel_analytics.store.summary import LoadSummary
 from ciintel_analytics.store.tables import SMALL
@@ -27,7 +28,9 @@ def ingest(
             runs = known.under_stored_names(database, one.runs)
             from_git = commits.ancestry(database, runs, checkout)
             one = replace(one, runs=runs, rows=(*from_git, *one.rows))
-            written.append(writer.write(database, one, skip_bad=skip_bad, progress=progress))
+            done = writer.write(database, one, skip_bad=skip_bad, progress=progress)
+            moved = correct_runs(database, done.corrected_runs + done.unchanged_runs)
+            written.append(replace(done, corrected_runs=done.corrected_runs + moved))
         summary = _summary(path, load, written)
         if summary.skipped and summary.runs.is_empty():
             raise CiintelError("\n".join([*summary.skipped, "No run was good, so nothing was loaded."]))
@@ -54,7 +57,8 @@ def backfill(path: Path, checkout: Checkout, since: datetime | None, progress: P
 def _summary(path: Path, load: Load, written: Sequence[Written]) -> LoadSummary:
     new = {run.run_id: run for one in written for run in one.new_runs}
     changed = new | {run.run_id: run for one in written for run in one.joined_runs}
-    runs = changed | {run.run_id: run for one in written for run in one.unchanged_runs}
+    corrected = changed | {run.run_id: run for one in written for run in one.corrected_runs}
+    runs = corrected | {run.run_id: run for one in written for run in one.unchanged_runs}
 
     def added(table: str) -> int:
         return sum(one.rows.get(table, 0) for one in written)
@@ -64,7 +68,8 @@ def _summary(path: Path, load: Load, written: Sequence[Written]) -> LoadSummary:
         frame_of(runs.values()).drop("seen_at"),
         new_runs=len(new),
         joined_runs=len(changed) - len(new),
-        unchanged_runs=len(runs) - len(changed),
+        corrected_runs=len(corrected) - len(changed),
+        unchanged_runs=len(runs) - len(corrected),
         results=sum(one.results for one in written),
         failed=sum(one.failed for one in written),
         flaky=sum(one.flaky for one in written),

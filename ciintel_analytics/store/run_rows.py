@@ -11,7 +11,8 @@ from ciintel_analytics.store.tables import SMALL
 
 
 def part_id(run_id: str, part: Part) -> str:
-    return content_id(run_id, part.attempt, part.digest)
+    version = [part.details.checksum] if part.details else []
+    return part.part_id or content_id(run_id, part.attempt, part.digest, *version)
 
 
 def rows_of(load: Load, with_new_parts: Sequence[Run]) -> Iterator[Rows]:

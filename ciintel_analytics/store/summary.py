@@ -17,6 +17,7 @@ class LoadSummary:
     """The runs that the inputs hold, whether or not they were new."""
     new_runs: int = 0
     joined_runs: int = 0
+    corrected_runs: int = 0
     unchanged_runs: int = 0
     results: int = 0
     failed: int = 0
@@ -36,6 +37,7 @@ class LoadSummary:
         counts = {
             "new run": self.new_runs,
             "extended run": self.joined_runs,
+            "corrected run": self.corrected_runs,
             "result": self.results,
             "run error": self.run_errors,
             "commit": self.commits,

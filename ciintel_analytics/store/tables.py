@@ -69,7 +69,8 @@ _MARKS = {"golden": _BOOLEAN, "cached": _BOOLEAN}
 
 RUNS = Table("run_facts", {"run_key": _INTEGER, **frames.RUNS}, None, "runs", key="run_key", identity=("run_id",))
 
-# `executed` counts the part's tests that were not skipped.
+# `executed` counts the part's tests that were not skipped. `details` and `loaded_at` say which version of a table's
+# tokens, cost and messages it has.
 PARTS = Table(
     "parts",
     {"part_key": _INTEGER, "part_id": pl.String(), **_integers("run_key", "build_attempt")}
@@ -78,6 +79,7 @@ PARTS = Table(
     "parts",
     key="part_key",
     identity=("run_key", "build_attempt", "digest"),
+    preferred="loaded_at",
     export_only=texts("results_file", "attempts_file"),
 )
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from ciintel_analytics.model.frames import frame_of
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.model.runs import Part, Run
 from ciintel_analytics.store import folding, known, results, rows
+from ciintel_analytics.store.corrections import correct_details
 from ciintel_analytics.store.database import Database, sql_text
 from ciintel_analytics.store.run_rows import part_id, rows_of
 from ciintel_analytics.store.tables import PARTS, RUNS, SMALL, TABLES, TESTS, Table
@@ -24,6 +26,7 @@ class Written:
     new_runs: tuple[Run, ...]
     joined_runs: tuple[Run, ...]
     """Stored runs that gained a shard or an attempt."""
+    corrected_runs: tuple[Run, ...]
     unchanged_runs: tuple[Run, ...]
     refused: tuple[str, ...]
     """With skip_bad: why each run that was left out was left out."""
@@ -68,10 +71,9 @@ class _Writer:
     def write(self, progress: Progress) -> Written:
         database, load = self._database, self._load
         if runs := [run for run in self._runs if run.parts]:
-            test_keys = self._write_tests()
             for span, records in load.records.chunks([[part.code for part in run.parts] for run in runs]):
                 progress("Storing runs", span.start, len(runs))
-                self._write_chunk(runs[span.start : span.stop], records, test_keys)
+                self._write_chunk(runs[span.start : span.stop], records)
         new = tuple(run for run in self._written if run.run_id not in self._stored)
         joined = tuple(run for run in self._written if run.run_id in self._stored)
         # Later shards fill in what earlier ones did not know.
@@ -82,11 +84,17 @@ class _Writer:
         for table, frame in (*rows_of(load, self._written), *load.rows):
             if SMALL[table] in self._tables:
                 added[table] += rows.merge(database, SMALL[table], frame)
-        unchanged = tuple(run for run in self._runs if not run.parts)
-        return Written(new, joined, unchanged, tuple(self._refused), self._results, self._failed, self._flaky, added)
+        known_runs = [run for run in self._runs if not run.parts]
+        ids = correct_details(database, load, self._tables, lambda: self._test_keys) if self._stored else set()
+        corrected = tuple(run for run in known_runs if run.run_id in ids)
+        unchanged = tuple(run for run in known_runs if run.run_id not in ids)
+        return Written(
+            new, joined, corrected, unchanged, tuple(self._refused), self._results, self._failed, self._flaky, added
+        )
 
-    def _write_tests(self) -> pl.Series:
-        """Store the tests that are new, and return the key for each of the load's test numbers."""
+    @cached_property
+    def _test_keys(self) -> pl.Series:
+        """The key for each of the load's test numbers. Asking stores the tests that are new."""
         database, tests = self._database, self._load.records.tests
         keys = pl.Series([], dtype=pl.Int32).clear(len(tests))
         if self._first_test:
@@ -99,12 +107,14 @@ class _Writer:
         database.insert(TESTS.name, tests.with_columns(test_key=keys).filter(new))
         return keys
 
-    def _write_chunk(self, runs: Sequence[Run], records: pl.DataFrame, test_keys: pl.Series) -> None:
+    def _write_chunk(self, runs: Sequence[Run], records: pl.DataFrame) -> None:
         database = self._database
         keys = {run.run_id: self._key_of(run) for run in runs}
         owners = {self._first_part + part.code: _Owned(run, part) for run in runs for part in run.parts}
         parts = pl.DataFrame([_part_row(key, *owned, keys) for key, owned in owners.items()], PARTS.columns)
-        records = folding.keyed(records, parts, self._first_part, test_keys)
+        records = folding.keyed(
+            records, parts.with_columns(part=pl.col("part_key") - self._first_part), self._test_keys
+        )
         joined = [key for run_id, key in keys.items() if run_id in self._stored]
         executed: dict[int, int] = {}
         if joined:
@@ -160,5 +170,7 @@ class _Writer:
 
 def _part_row(key: int, run: Run, part: Part, run_keys: Mapping[str, int]) -> dict[str, object]:
     run_id = run.run_id
-    place = {"part_key": key, "part_id": part_id(run_id, part), "run_key": run_keys[run_id]}
+    place: dict[str, object] = {"part_key": key, "part_id": part_id(run_id, part), "run_key": run_keys[run_id]}
+    if part.details:
+        place |= {"details": part.details.checksum, "loaded_at": part.details.loaded_at}
     return place | {"build_attempt": part.attempt, "digest": part.digest, "shard": part.shard}

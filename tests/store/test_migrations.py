@@ -92,7 +92,7 @@ def test_the_first_write_migrates_to_what_a_new_store_is():
     history = ci.open(STORE)
     before = answers(history)
     summary = history.ingest("inputs/first", "inputs/later")
-    assert (summary.new_runs, summary.joined_runs, summary.results) == (0, 0, 0)
+    assert (summary.new_runs, summary.joined_runs, summary.corrected_runs, summary.results) == (0, 0, 0, 0)
     assert format_of(STORE) == migrations.FORMAT
     assert_intact(history)
     assert answers(history) == before

@@ -1,9 +1,19 @@
--- Which parts does the export lack, and into which file does each go? A file holds about `$size` results of a month.
+-- Which parts does the export lack, or hold only in an older version? And into which file does each go? A file
+-- holds about `$size` results of one month.
 -- One row per part.
 -- Columns: part_key, run_key, whole (all of its run is new), month, batch, results_file and attempts_file (not yet
 --   known).
-WITH new AS (
-    FROM parts ANTI JOIN exported_parts USING (part_id)
+WITH held AS (
+    SELECT run_id, build_attempt, digest, max(loaded_at) AS held_at, arg_max(details, loaded_at) AS held_details
+    FROM exported_parts
+    GROUP BY ALL
+),
+new AS (
+    SELECT part_key, run_key
+    FROM parts
+    JOIN run_facts USING (run_key)
+    LEFT JOIN held USING (run_id, build_attempt, digest)
+    WHERE held.run_id IS NULL OR (loaded_at > coalesce(held_at, '-infinity') AND details IS DISTINCT FROM held_details)
 ),
 batches AS (
     SELECT

@@ -1,0 +1,123 @@
+"""Take what a table says differently about runs that are stored already."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import polars as pl
+
+from ciintel_analytics.ingest.load import Load
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.frames import DETAILS, frame_of
+from ciintel_analytics.model.runs import Details, Run, content_id
+from ciintel_analytics.store import folding, results, rows
+from ciintel_analytics.store.database import Database, sql_text
+from ciintel_analytics.store.tables import PARTS, RUNS, Table
+
+_RESULT = ["part_key", "test_key"]
+_KEYS = dict.fromkeys(("part", "part_key", "run_key", "build_attempt"), pl.Int32)
+_VERSION = "part_id = n.part_id, details = n.details, loaded_at = n.loaded_at"
+
+
+class _StoredPart(NamedTuple):
+    part_key: int
+    part_id: str
+    run_key: int
+    run_id: str
+    build_attempt: int
+    digest: str
+    details: str | None
+    loaded_at: datetime | None
+
+
+class _Version(NamedTuple):
+    """A stored part that a load has in another version."""
+
+    part: int
+    held: _StoredPart
+    part_id: str
+    """As it will be once the part is corrected."""
+    details: Details
+
+
+def correct_runs(database: Database, runs: Sequence[Run]) -> tuple[Run, ...]:
+    """Give stored runs the branch and pull request that their table now names, and return those that changed."""
+    if not (told := [run for run in runs if run.branch_from_table]):
+        return ()
+    database.put("told", frame_of(told))
+    differing = database.frame(sql_text("differing_runs"))
+    for run, column, was, now in differing.drop_nulls("was").select("run", "column", "was", "now").head(1).rows():
+        raise CiintelError(
+            f"Run {run} is stored with the {column} {was!r}, and is now given {now!r}. "
+            f"To correct that, remove it with `prune --run {run} --yes` and load it again."
+        )
+    ids = set(differing["run_id"])
+    changed = tuple(run for run in told if run.run_id in ids)
+    rows.merge(database, RUNS, frame_of(changed))
+    return changed
+
+
+def correct_details(
+    database: Database, load: Load, tables: Sequence[Table], test_keys: Callable[[], pl.Series]
+) -> set[str]:
+    """Give stored parts a later load's tokens, cost and messages, and return the ids of the runs that changed."""
+    versions = list(_other_versions(database, load))
+    corrected: set[str] = set()
+    for span, records in load.records.chunks([[version.part] for version in versions]) if versions else ():
+        some = versions[span.start : span.stop]
+        keys = pl.DataFrame(
+            [(v.part, v.held.part_key, v.held.run_key, v.held.build_attempt) for v in some], _KEYS, orient="row"
+        )
+        incoming = folding.keyed(records, keys, test_keys())
+        stored = results.stored_attempts(database, incoming)
+        overlaid = _overlaid(stored, incoming, some)
+        differs = pl.DataFrame([overlaid[column].ne_missing(stored[column]) for column in DETAILS]).max_horizontal()
+        changed_parts = set(stored.filter(differs)["part_key"].unique())
+        changed = [version for version in some if version.held.part_key in changed_parts]
+        if run_keys := sorted({version.held.run_key for version in changed}):
+            alone, attempts = folding.split(overlaid.filter(pl.col("run_key").is_in(run_keys)))
+            results.write(database, folding.fold(database, alone, attempts), attempts, run_keys)
+            results.summarise(database, tables, run_keys, run_keys)
+        _note_versions(database, some if load.merging else changed)
+        corrected.update(version.held.run_id for version in changed)
+    return corrected
+
+
+def _other_versions(database: Database, load: Load) -> Iterator[_Version]:
+    detailed = [(run.run_id, part, part.details) for run in load.runs for part in run.parts if part.details]
+    if not detailed:
+        return
+    database.put("run_ids", pl.DataFrame({"run_id": [run_id for run_id, _, _ in detailed]}))
+    found = database.frame("FROM parts JOIN run_facts USING (run_key) SEMI JOIN run_ids USING (run_id)")
+    parts = [_StoredPart(*row) for row in found.sort("build_attempt").select(_StoredPart._fields).iter_rows()]
+    of_attempt = {(held.run_id, held.digest, held.build_attempt): held for held in parts}
+    of_any_attempt = {(held.run_id, held.digest): held for held in parts}
+    for run_id, part, details in detailed:
+        held = of_attempt.get((run_id, part.digest, part.attempt)) or of_any_attempt.get((run_id, part.digest))
+        if held is None:  # its run was refused
+            continue
+        is_newer = held.loaded_at is None or held.loaded_at < details.loaded_at
+        if is_newer if load.merging else held.details != details.checksum:
+            yield _Version(part.code, held, part.part_id or content_id(held.part_id, details.checksum), details)
+
+
+def _overlaid(stored: pl.DataFrame, incoming: pl.DataFrame, versions: Sequence[_Version]) -> pl.DataFrame:
+    """The stored attempts, with the details that their tables have a column for. Equal digests mean equal attempts."""
+    incoming = folding.widened(incoming)
+    alike = pl.struct("trial", "status", "duration_ms", "score")
+    nth = alike.rank("ordinal").over(_RESULT)
+    new = incoming.select(*_RESULT, *DETAILS, nth=nth)
+    both = stored.with_columns(nth=nth).join(new, on=[*_RESULT, "nth"], how="left", maintain_order="left")
+    given = {column: [v.held.part_key for v in versions if column in v.details.columns] for column in DETAILS}
+    return both.with_columns(
+        pl.when(pl.col("part_key").is_in(keys)).then(f"{column}_right").otherwise(column).alias(column)
+        for column, keys in given.items()
+    ).select(stored.columns)
+
+
+def _note_versions(database: Database, versions: Sequence[_Version]) -> None:
+    if versions:
+        noted = [(one.held.part_key, one.part_id, one.details.checksum, one.details.loaded_at) for one in versions]
+        kinds = {column: PARTS.columns[column] for column in ("part_key", "part_id", "details", "loaded_at")}
+        database.put("versions", pl.DataFrame(noted, kinds, orient="row"))
+        database.run(f"UPDATE parts AS p SET {_VERSION} FROM versions AS n WHERE n.part_key = p.part_key")
