@@ -16,7 +16,7 @@ def demo(folder: Annotated[str, Argument(help="Where the demo keeps its store an
     """Everything at once, on a synthetic history."""
     from ciintel_analytics.cli.output import say, show
     from ciintel_analytics.render.gate import human
-    from ciintel_analytics.render.tables import paint, width
+    from ciintel_analytics.render.terminal import paint, width
 
     def heading(text: str) -> None:
         print("\n" + paint(f"── {text} ".ljust(min(width(), 80), "─"), "bold"))

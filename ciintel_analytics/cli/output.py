@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ciintel_analytics.analysis.filters import newest
-from ciintel_analytics.render import cells, tables
+from ciintel_analytics.render import cells, tables, terminal
 from ciintel_analytics.render.listings import LISTINGS
 from ciintel_analytics.render.text import printable
 
@@ -17,7 +17,7 @@ _TABLE_ROWS = 25
 
 def say(text: object) -> None:
     for line in str(text).splitlines():
-        print(printable(textwrap.fill(line, tables.width(), break_long_words=False, break_on_hyphens=False)))
+        print(printable(textwrap.fill(line, terminal.width(), break_long_words=False, break_on_hyphens=False)))
 
 
 def show_listing(ask: Callable[..., pl.DataFrame], question: str, flags: dict[str, Any], format: str) -> None:
@@ -48,10 +48,10 @@ def show(rows: pl.DataFrame, name: str | None, format: str, limit: int | None) -
     else:
         shown = rows if limit is not None else newest(rows, _TABLE_ROWS) if name == "trend" else rows.head(_TABLE_ROWS)
         if listing:
-            table, _ = tables.as_table(tables.for_reading(shown, listing.headings), listing.headings)
+            table, _ = terminal.as_table(tables.for_reading(shown, listing.headings), listing.headings)
             print(table)
         else:
-            table, hidden = tables.as_table(shown, cell=cells.exact)
+            table, hidden = terminal.as_table(shown, cell=cells.exact)
             print(table)
             if hidden:
                 say(f"No room for {', '.join(hidden)}; --format csv shows all.")

@@ -1,6 +1,7 @@
 """Read many reports at once, in other processes, since parsing holds the interpreter's lock.
 
-These are plain subprocesses. multiprocessing would import the user's script again, or fork polars' threads.
+These are plain subprocesses. multiprocessing would import the user's script again, or fork polars' threads. loky
+does neither, but is slower: see docs/performance.md.
 """
 
 import gc

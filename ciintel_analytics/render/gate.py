@@ -6,7 +6,8 @@ from dataclasses import fields
 from typing import Any, NamedTuple
 
 from ciintel_analytics.gate.verdict import Verdict
-from ciintel_analytics.render.tables import paint, safe_json, width
+from ciintel_analytics.render.tables import safe_json
+from ciintel_analytics.render.terminal import cut, paint, width
 from ciintel_analytics.render.text import markdown, one_line, shorten, workflow_data
 from ciintel_analytics.render.verdict_outline import HEADLINES, Severity, facts, sections
 
@@ -43,11 +44,11 @@ def human(verdict: Verdict) -> str:
         title, urgent, rows = section.title, section.urgent, section.rows
         lines += ["", paint(f"{title} ({len(rows):,})", "bold")]
         for name, evidence, message in rows[:_TERMINAL_ROWS]:
-            name, evidence = shorten(one_line(name), size - 4, keep_end=True), one_line(evidence)
+            name, evidence = cut(one_line(name), size - 4, keep_end=True), one_line(evidence)
             below = [evidence] if evidence and len(name) + len(evidence) + 8 > size else []
             lines.append(f"  - {name}" + (paint(f"  ({evidence})", "dim") if evidence and not below else ""))
             below += [one_line(first_line(message))] if urgent and message else []
-            lines += [paint(f"      {shorten(text, size - 6)}", "dim") for text in below]
+            lines += [paint(f"      {cut(text, size - 6)}", "dim") for text in below]
         if len(rows) > _TERMINAL_ROWS:
             lines.append(f"  and {len(rows) - _TERMINAL_ROWS:,} more, which --format json lists")
     return "\n".join(lines)

@@ -46,6 +46,16 @@ def test_no_terminal_or_runner_acts_on_a_name(hostile, cli, command):
     assert not any(line.lstrip().startswith("::") for line in text.splitlines())
 
 
+@pytest.mark.parametrize("letters", ["e\u0301", "漢", "👩\u200d💻", "ก\u0e35"])
+@pytest.mark.parametrize("count", [3, 90])
+def test_a_tables_columns_line_up_whatever_the_script(history, cli, letters, count):
+    history.ingest(story({letters * count: "P", "[b]plain[/b] :x:": "P"}))
+    lines = cli("sql", "SELECT name, 1 AS n FROM tests").out.splitlines()
+    columns = 2 if letters in ("漢", "👩\u200d💻") else 1
+    widths = {len(line.replace(letters, "#" * columns)) for line in lines}
+    assert (len(widths), max(widths) <= 80, any("[b]plain[/b] :x:" in line for line in lines)) == (1, True, True)
+
+
 def test_annotations_are_only_our_own(hostile, cli):
     lines = cli("gate", "--current", "red.parquet", "-f", "github-actions").out.splitlines()
     assert all(line.split(" ")[0] in ("::error", "::warning", "::notice") and "##[" not in line for line in lines)
