@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Container, Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from ciintel_analytics.store.database import SQL_FOLDER, Database, literal
 from ciintel_analytics.store.tables import SUMMARIES
@@ -17,8 +18,7 @@ _SUMMARIES = [SQL_FOLDER / f"{table.name}.sql" for table in SUMMARIES]
 _TABLES_IN: dict[str, list[str]] = {}
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Struct, frozen=True, dict=True):
     name: str
     path: Path
 

@@ -1,9 +1,10 @@
 """Everything that the scheduled report shows, asked in one session."""
 
-from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ciintel_analytics.analysis import filters
 from ciintel_analytics.analysis.session import Session
@@ -15,8 +16,7 @@ from ciintel_analytics.model.periods import When, start_of
 _TEST = ["suite", "variant", "test_id"]
 
 
-@dataclass(frozen=True)
-class Digest:
+class Digest(Struct, frozen=True):
     start: datetime | None
     """None where the runs have no times, so that the period is the whole history."""
     end: datetime | None

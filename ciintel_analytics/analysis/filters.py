@@ -1,10 +1,11 @@
 """Turn the flags that listings take into a `Scope`, and say what exists when one matches nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
@@ -17,8 +18,7 @@ from ciintel_analytics.model.phrases import listed
 _MOST_TESTS = 500
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(Struct, frozen=True):
     """The flags that every listing takes, as the caller gave them. No branch means the default branch."""
 
     suite: str | None = None

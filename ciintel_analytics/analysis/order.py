@@ -8,11 +8,11 @@ runs whose ancestry is unknown.
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct
 
 from ciintel_analytics.model.phrases import natural
 
@@ -27,8 +27,7 @@ class Placed(NamedTuple):
     """A row per commit on a line."""
 
 
-@dataclass(slots=True)
-class _Run:
+class _Run(Struct):
     run_key: int
     run_id: str
     run: str

@@ -1,10 +1,11 @@
 """A question as a value, and how it is answered. Making one reads and changes nothing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ciintel_analytics.analysis import filters
 from ciintel_analytics.analysis.filters import Filters
@@ -15,8 +16,7 @@ from ciintel_analytics.git.owners import with_owner
 from ciintel_analytics.model.branches import EVERY_BRANCH
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     name: str
     """That of its file in `answers`."""
     filters: Filters = field(default_factory=Filters)

@@ -1,13 +1,12 @@
 """What a query covers."""
 
-from dataclasses import dataclass
 from datetime import datetime
 
 import polars as pl
+from msgspec import Struct
 
 
-@dataclass(frozen=True, eq=False)
-class Unstored:
+class Unstored(Struct, frozen=True, eq=False):
     """A run, and commits, that take a place in the order of the stored runs."""
 
     run: pl.DataFrame
@@ -15,8 +14,7 @@ class Unstored:
     commits: pl.DataFrame | None
 
 
-@dataclass(frozen=True, eq=False)
-class Scope:
+class Scope(Struct, frozen=True, eq=False):
     """Each field is a parameter of the SQL files, under its own name. None is no limit."""
 
     suite: str | None = None

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
+from msgspec.structs import asdict
 
 from ciintel_analytics.analysis import catalog, order
 from ciintel_analytics.analysis.scope import Scope, Unstored
@@ -67,7 +68,7 @@ class Session:
         self._need([step], self._parameters(_EVERYTHING, {}))
 
     def _parameters(self, scope: Scope, values: Parameters) -> Parameters:
-        return {**self._constants, **vars(scope), **values}
+        return {**self._constants, **asdict(scope), **values}
 
     def _need(self, names: list[str], parameters: Parameters) -> None:
         for name in names:

@@ -1,9 +1,10 @@
 """One side of a gate or a comparison."""
 
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
@@ -18,8 +19,7 @@ class SeriesError(NamedTuple):
     error: RunError
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Struct, frozen=True):
     """At most one run of each series."""
 
     label: str

@@ -4,9 +4,10 @@ import glob
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
 
 import polars as pl
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ciintel_analytics.analysis.filters import Filters, scope_of
 from ciintel_analytics.analysis.references import meant_by
@@ -35,8 +36,7 @@ _PARTS = "SELECT parts.*, run_id FROM parts JOIN wanted_runs USING (run_key) ORD
 _ATTEMPTS = "FROM run_attempts ORDER BY part_key, test_key, ordinal"
 
 
-@dataclass(frozen=True)
-class Sides:
+class Sides(Struct, frozen=True):
     open: Callable[[], AbstractContextManager[Session]]
     """Called only where a side, or the caller, needs the store."""
     checkout: Checkout

@@ -1,9 +1,9 @@
 """Find the stored runs that a change is judged against."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import polars as pl
+from msgspec import Struct
 
 from ciintel_analytics.analysis.scope import Scope, Unstored
 from ciintel_analytics.analysis.session import Session
@@ -18,8 +18,7 @@ from ciintel_analytics.store.commits import stored_commits
 _END_OF_TIME = 1 << 62
 
 
-@dataclass(frozen=True)
-class Base:
+class Base(Struct, frozen=True):
     branch: str | None
     fork_point: str | None
     runs: pl.DataFrame

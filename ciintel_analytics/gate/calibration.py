@@ -1,6 +1,5 @@
 """Label one run's red tests by their history, spending no more than the false-alarm rate on clean runs."""
 
-from dataclasses import dataclass
 from math import sqrt
 from typing import NamedTuple
 
@@ -50,8 +49,7 @@ class _Labelled(NamedTuple):
     blocks: bool
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(Struct, frozen=True):
     """How the false-alarm rate is shared out."""
 
     steady_blocks: bool

@@ -1,10 +1,10 @@
 """From what a gate found to its verdict, by the rules that both gates share."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import polars as pl
+from msgspec import Struct
 
 from ciintel_analytics.analysis.side import SeriesError, Side
 from ciintel_analytics.gate.judged import HAD_RUN, RED, WAS_RED
@@ -35,8 +35,7 @@ class Finding(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(Struct, frozen=True):
     """What one of the gates found."""
 
     baseline_label: str

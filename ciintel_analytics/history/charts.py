@@ -1,10 +1,10 @@
 """`history.charts`: ask for an aggregate, and plot it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TypedDict, Unpack
 
 import polars as pl
+from msgspec.structs import replace
 
 from ciintel_analytics.analysis import filters
 from ciintel_analytics.analysis.question import Question

@@ -131,7 +131,7 @@ class History(Listings):
         Each side is a file, a folder, a polars frame or a stored run. What is not given comes from ciintel.toml.
         """
         from ciintel_analytics.analysis.sides import Sides
-        from ciintel_analytics.gate import on_history, two_runs
+        from ciintel_analytics.gate import two_runs
         from ciintel_analytics.render.gate_report import GateReport
 
         if baseline is not None and (base or base_variant):
@@ -151,6 +151,8 @@ class History(Listings):
         flags = Flags.given(suite=suite, variant=variant, commit_sha=commit)
         sides = Sides(partial(self._place.open, checkout), checkout, flags)
         if baseline is None:
+            from ciintel_analytics.gate import on_history
+
             with sides.with_history(current) as (session, side):
                 return GateReport(**vars(on_history.judge(session, side, settings, checkout, base, base_variant)))
         with sides.alone(baseline, current) as (session, (before, after)):

@@ -3,10 +3,10 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, Concatenate, Literal, ParamSpec
 
 import polars as pl
+from msgspec.structs import replace
 
 from ciintel_analytics.analysis import catalog
 from ciintel_analytics.analysis.filters import Filters

@@ -2,11 +2,11 @@
 
 import os
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from msgspec import Struct
 
 from ciintel_analytics.analysis.question import Question
 from ciintel_analytics.analysis.session import Session, opened
@@ -16,8 +16,7 @@ from ciintel_analytics.model.errors import CiintelError
 DEFAULT_STORE = os.path.join(".ciintel", "history.duckdb")
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     location: str
     repo: str
     spark: Any

@@ -10,9 +10,11 @@ import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO, cast
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ciintel_analytics.ingest.discovery import Found
 from ciintel_analytics.model import limits
@@ -23,8 +25,7 @@ from ciintel_analytics.readers.run_file import RUN_FILE
 from ciintel_analytics.readers.source import Source
 
 
-@dataclass
-class _Allowance:
+class _Allowance(Struct):
     """What an archive, with all the archives inside it, may still unpack to."""
 
     size: int = limits.ARCHIVE_BYTES

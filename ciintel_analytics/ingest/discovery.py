@@ -5,9 +5,11 @@ import io
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from ciintel_analytics.ingest.inputs import Upload
 from ciintel_analytics.model import limits
@@ -21,8 +23,7 @@ from ciintel_analytics.readers.source import Source
 _NEVER_REPORTS = {".git", ".venv", ".ciintel", "node_modules", "__pycache__"}
 
 
-@dataclass(frozen=True)
-class Found:
+class Found(Struct, frozen=True):
     source: Source
     named: bool
     """The user named this very file, so it must be something that we read."""
@@ -33,8 +34,7 @@ class Found:
     """What the source of an upload says about its run."""
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     files: tuple[Found, ...]
     exports: tuple[Path, ...]
     lone: bool

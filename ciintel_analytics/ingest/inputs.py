@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
+from msgspec import Struct, field
 
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.runs import RunFacts
 
 
-@dataclass(frozen=True)
-class Upload:
+class Upload(Struct, frozen=True):
     """Files from a source that knows their run, such as a CI system. A run.json among them knows better."""
 
     path: str | Path
@@ -27,8 +26,7 @@ def label_of(given: Input) -> str:
     return "a frame" if isinstance(given, pl.DataFrame | pl.LazyFrame) else str(given)
 
 
-@dataclass(frozen=True)
-class Flags:
+class Flags(Struct, frozen=True):
     """What the caller says about the runs. It wins over anything found."""
 
     facts: RunFacts = field(default_factory=RunFacts)

@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,8 +73,7 @@ class Matrix(NamedTuple):
     entries: list[matrix.Entry]
 
 
-@dataclass(frozen=True)
-class Intake:
+class Intake(Struct, frozen=True):
     parts: tuple[LoosePart, ...]
     records: Records
     run_files: tuple[RunFile, ...]

@@ -1,11 +1,11 @@
 """A load: everything that one call read, grouped into runs and ready to be written."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct, field
 
 from ciintel_analytics.ingest.records import Records
 from ciintel_analytics.model.frames import SELECTIONS
@@ -20,8 +20,7 @@ class Rows(NamedTuple):
     frame: pl.DataFrame
 
 
-@dataclass(frozen=True)
-class Load:
+class Load(Struct, frozen=True):
     runs: tuple[Run, ...] = ()
     records: Records = field(default_factory=Records)
     rows: tuple[Rows, ...] = ()

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 
 import polars as pl
+from msgspec import Struct, field
 
 from ciintel_analytics.model.frames import MEASURES, STATUS, TESTS
 
@@ -24,8 +24,7 @@ _EMPTY = pl.DataFrame(schema={"part": pl.UInt32, "test": pl.UInt32, "status": ST
 _CHUNK_ROWS = 1_000_000
 
 
-@dataclass(frozen=True)
-class Records:
+class Records(Struct, frozen=True):
     tests: pl.DataFrame = field(default_factory=TESTS.to_frame)
     """A test's number is its row in here."""
     frames: tuple[pl.DataFrame, ...] = ()

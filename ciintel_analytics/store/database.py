@@ -38,15 +38,16 @@ class _Stream:
     """Shows DuckDB only a frame's Arrow stream. Given the frame itself, DuckDB would import pyarrow."""
 
     def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame
+        self.frame = frame
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._frame.__arrow_c_stream__(requested_schema)
+        return self.frame.__arrow_c_stream__(requested_schema)
 
 
 class Database:
     def __init__(self, path: Path | None = None, read_only: bool = False) -> None:
         self.connection = duckdb.connect(str(path) if path else ":memory:", read_only, _SETTINGS)
+        self._streams: dict[str, _Stream] = {}
         self.connection.execute("SET TimeZone = 'UTC'")
         with suppress(duckdb.InvalidInputException):  # in Jupyter without ipywidgets it is off, and cannot be set
             self.connection.execute("SET enable_progress_bar = false")
@@ -59,7 +60,10 @@ class Database:
 
     def put(self, name: str, frame: pl.DataFrame) -> None:
         """Let SQL read a frame under a name."""
-        self.connection.register(name, _Stream(frame))
+        if replaced := self._streams.get(name):
+            replaced.frame = replaced.frame.clear()  # an open transaction would hold it to the end
+        self._streams[name] = _Stream(frame)
+        self.connection.register(name, self._streams[name])
 
     def run(self, sql: str, parameters: Mapping[str, object] | None = None) -> None:
         self.connection.execute(sql, used(sql, parameters)).complete()

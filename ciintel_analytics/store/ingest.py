@@ -1,9 +1,10 @@
 """Put a load, or a repository's commits, into a store in one transaction."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.ingest.load import Load

@@ -17,16 +17,17 @@ class Scratch(Database):
     def __init__(self) -> None:
         super().__init__()
         schema.create_tables(self, _TABLES)
-        schema.create_views(self, ["attempt_records"])
 
     @contextmanager
     def holding(self, loads: Sequence[Load]) -> Iterator[bool]:
         """Hold the loads' runs for a while, as `wanted_runs`. Gives whether there are `standing_errors` to read."""
         self.run("BEGIN")
         try:
+            if len(loads) > 1:  # a later one may join the runs of an earlier one
+                schema.create_views(self, ["attempt_records"])
             written = [writer.write(self, load, tables=_TABLES) for load in loads]
             if has_errors := any(one.rows.get("run_errors") for one in written):
-                schema.create_views(self, ["standing_errors"])
+                schema.create_views(self, schema.DERIVED_VIEWS)
             self.run("CREATE TEMP VIEW wanted_runs AS FROM run_facts")
             yield has_errors
         finally:

@@ -5,10 +5,10 @@ Where a stored row has a key, an exported row has the id.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct, field
 
 from ciintel_analytics.model import frames
 from ciintel_analytics.model.frames import MEASURES, STATUS, TIME, texts
@@ -24,8 +24,7 @@ class Parent(NamedTuple):
     key: str
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
+class Table(Struct, frozen=True, eq=False):
     name: str
     columns: Columns
     parent: Parent | None = None

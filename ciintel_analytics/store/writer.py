@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
 import polars as pl
+from msgspec import Struct
 
 from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.model.errors import CiintelError, log
@@ -21,8 +21,7 @@ from ciintel_analytics.store.run_rows import part_id, rows_of
 from ciintel_analytics.store.tables import PARTS, RUNS, SMALL, TABLES, TESTS, Table
 
 
-@dataclass(frozen=True)
-class Written:
+class Written(Struct, frozen=True):
     new_runs: tuple[Run, ...]
     joined_runs: tuple[Run, ...]
     """Stored runs that gained a shard or an attempt."""

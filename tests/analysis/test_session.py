@@ -1,6 +1,5 @@
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 from stories import story
 
 from ciintel_analytics.analysis import catalog

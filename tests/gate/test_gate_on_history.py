@@ -74,10 +74,10 @@ def test_a_noisy_suite_is_judged_as_a_whole(history):
     assert sum(report.exit_code for report in clean) <= 1
     worse = one_run(noisy(rng, {name: rate + 0.35 for name, rate in rates.items()}, 1), variant="new")
     report = history.gate(current=worse, base_variant="old")
-    (leg,) = report.history
-    assert (report.exit_code, leg["mode"], leg["run_is_worse"]) == (1, "noisy", True)
-    assert 0 < leg["drop_low"] < leg["drop"] < leg["drop_high"]
-    assert 0.05 < leg["detectable_drop"] < 0.25
+    (series,) = report.history
+    assert (report.exit_code, series["mode"], series["run_is_worse"]) == (1, "noisy", True)
+    assert 0 < series["drop_low"] < series["drop"] < series["drop_high"]
+    assert 0.05 < series["detectable_drop"] < 0.25
     with pytest.raises(CiintelError, match="--base-variant"):
         history.gate(current=worse)
 

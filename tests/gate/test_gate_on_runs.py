@@ -107,7 +107,7 @@ def test_sides_may_be_stored_runs_and_in_different_formats(history, cli):
     assert (ran.code, "run-2" in ran.err) == (3, True)
 
 
-def test_the_legs_of_a_matrix_are_compared_each_with_its_own(history):
+def test_the_variants_of_a_matrix_are_compared_each_with_its_own(history):
     for side, letters in (("a", "PF"), ("b", "FP")):
         for variant, letter in zip(("linux", "mac"), letters, strict=True):
             write(f"{side}/{variant}/run.json", {"variant": variant}), junit(f"{side}/{variant}/r.xml", {"t": letter})

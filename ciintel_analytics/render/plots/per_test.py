@@ -32,7 +32,7 @@ _OUTCOMES = {
     "did not run": "#F3F3F3",
 }
 _CHANGES = {"newly failing": RED, "score drop": ORANGE, "fixed": BLUE}
-_LEG = (
+_SERIES_NAME = (
     pl.when(pl.col("suite").n_unique() > 1)
     .then(pl.concat_str("suite", "variant", separator=" "))
     .otherwise(pl.when(pl.col("variant") == "").then("suite").otherwise("variant"))
@@ -133,7 +133,7 @@ def timeline(results: pl.DataFrame) -> Chart:
         "started_at",
         "outcome",
         "message",
-        leg=_LEG,
+        series=_SERIES_NAME,
         seconds=pl.col("duration_ms") / 1000,
         commit=pl.col("commit_sha").str.head(8),
     ).encode(
@@ -149,19 +149,19 @@ def timeline(results: pl.DataFrame) -> Chart:
     strip = base.mark_tick(
         thickness=max(1, min(10, 0.7 * WIDTH / results["position"].n_unique())), size=16, opacity=1
     ).encode(
-        y=alt.Y("leg:N", title=None, axis=alt.Axis(labelLimit=260, ticks=False, domain=False, labelPadding=10)),
+        y=alt.Y("series:N", title=None, axis=alt.Axis(labelLimit=260, ticks=False, domain=False, labelPadding=10)),
         color=_outcome_colour(results["outcome"]),
     )
     panels = [strip.properties(width=WIDTH, height=alt.Step(22))]
     if results["duration_ms"].count():
         legend = (
             alt.Legend(orient="bottom", labelLimit=300, columns=2)
-            if results.select(_LEG.n_unique()).item() > 1
+            if results.select(_SERIES_NAME.n_unique()).item() > 1
             else None
         )
         durations = base.mark_circle(size=26, opacity=0.8).encode(
             y=alt.Y("seconds:Q", title="Duration (s)"),
-            color=alt.Color("leg:N", title=None, scale=alt.Scale(range=SERIES), legend=legend),
+            color=alt.Color("series:N", title=None, scale=alt.Scale(range=SERIES), legend=legend),
         )
         panels.append(durations.properties(width=WIDTH, height=180))
     title = heading(results["name"][0], results["classname"][0])

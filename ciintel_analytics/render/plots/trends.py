@@ -34,15 +34,17 @@ def _panel(trend: pl.DataFrame, measure: str, title: str) -> Chart:
     """A line for each variant. Pass rate and score also mark incidents and the largest regressions."""
     largest = pl.col("regressions").rank("ordinal", descending=True) <= _MARKS
     trend = trend.with_columns(
-        leg=pl.col("variant").replace("", "(none)"), marked=largest & (pl.col("regressions") > 0)
+        series=pl.col("variant").replace("", "(none)"), marked=largest & (pl.col("regressions") > 0)
     )
-    legs = trend.group_by("leg").agg(pl.col("runs").sum()).sort("runs", "leg", descending=[True, False])["leg"]
-    trend = trend.filter(pl.col("leg").is_in(legs.head(len(SERIES)).implode()))
+    variants = (
+        trend.group_by("series").agg(pl.col("runs").sum()).sort("runs", "series", descending=[True, False])["series"]
+    )
+    trend = trend.filter(pl.col("series").is_in(variants.head(len(SERIES)).implode()))
     number = ".2f" if measure == "score" else ".1%"
     name = measure.replace("_", " ").capitalize()
     base = chart_of(
         trend,
-        "leg",
+        "series",
         "position",
         "started_at",
         "runs",
@@ -60,7 +62,7 @@ def _panel(trend: pl.DataFrame, measure: str, title: str) -> Chart:
             axis=alt.Axis(format=".2f" if measure == "score" else "~%", tickCount=5),
         ),
         tooltip=[
-            alt.Tooltip("leg:N", title="Variant"),
+            alt.Tooltip("series:N", title="Variant"),
             alt.Tooltip(f"{measure}:Q", title=name, format=number),
             COMMIT,
             TIME,
@@ -70,16 +72,16 @@ def _panel(trend: pl.DataFrame, measure: str, title: str) -> Chart:
     )
     legend = (
         alt.Legend(orient="bottom", labelLimit=300, columns=2, symbolType="stroke", symbolOpacity=1)
-        if len(legs) > 1
+        if len(variants) > 1
         else None
     )
-    colour = alt.Color("leg:N", title=None, scale=alt.Scale(range=SERIES), legend=legend)
+    colour = alt.Color("series:N", title=None, scale=alt.Scale(range=SERIES), legend=legend)
     few = trend["position"].n_unique() <= 40
     layers = [
         base.mark_line(strokeWidth=1.6).encode(color=colour),
         base.mark_circle(size=30, opacity=int(few)).encode(color=colour),
     ]
-    notes = [f"the {len(SERIES)} most run of {len(legs)} variants"] if len(legs) > len(SERIES) else []
+    notes = [f"the {len(SERIES)} most run of {len(variants)} variants"] if len(variants) > len(SERIES) else []
     if measure == "flake_rate":
         notes.insert(0, "Share of results that flaked")
     else:
