@@ -27,7 +27,8 @@ class Side(Struct, frozen=True):
     results: pl.DataFrame
     """The rows of answers/side.sql."""
     errors: tuple[SeriesError, ...]
-    empty_shards: tuple[str, ...] = ()
+    missing_shards: tuple[str, ...] = ()
+    """The names or folders of those that left no report."""
     commits: pl.DataFrame | None = None
     """Those that its files describe."""
 

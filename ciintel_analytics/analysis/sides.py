@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ciintel_analytics.analysis.filters import Filters, scope_of
+from ciintel_analytics.analysis.missing_shards import missing_shards
 from ciintel_analytics.analysis.references import meant_by
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
@@ -28,8 +29,8 @@ from ciintel_analytics.store.access import NoStoreError
 from ciintel_analytics.store.export.merging import load_of
 from ciintel_analytics.store.known import under_stored_names
 from ciintel_analytics.store.readback import as_load
-from ciintel_analytics.store.scratch import Scratch
-from ciintel_analytics.store.tables import ERRORS
+from ciintel_analytics.store.scratch import Scratch, is_plain
+from ciintel_analytics.store.tables import ERRORS, SHARDS
 
 _METADATA = "SELECT run_id, key, value FROM metadata_facts JOIN wanted_runs USING (run_key)"
 _PARTS = "SELECT parts.*, run_id FROM parts JOIN wanted_runs USING (run_key) ORDER BY part_key"
@@ -104,7 +105,13 @@ class Sides(Struct, frozen=True):
         chosen = meant_by(session.query("FROM wanted_runs ORDER BY run_order DESC", among), reference, self.checkout)
         scope = Scope(wanted_runs=chosen)
         runs = runs_in(chosen, session.query(_METADATA, scope))
-        return Side(reference, tuple(runs), session.ask("side", scope), errors_in(session, scope))
+        return Side(
+            reference,
+            tuple(runs),
+            session.ask("side", scope),
+            errors_in(session, scope),
+            tuple(missing_shards(session, scope)),
+        )
 
 
 def _is_reference(given: Input) -> bool:
@@ -117,14 +124,15 @@ def _is_reference(given: Input) -> bool:
 
 def _side_of(label: str, loads: Sequence[Load], stored: Sequence[Load], scratch: Scratch) -> Side:
     commits = [frame for load in loads for table, frame in load.rows if table == "commits"]
-    with scratch.holding([*stored, *loads]) as has_errors:
+    plain = is_plain([*stored, *loads])
+    with scratch.holding([*stored, *loads]):
         session = Session(scratch, frozenset({"wanted_runs"}))
         return Side(
             label,
             tuple(run for load in loads for run in load.runs),
             session.ask("side"),
-            errors_in(session, Scope()) if has_errors else (),
-            tuple(folder for load in loads for folder in load.empty_shards),
+            () if plain else errors_in(session, Scope()),
+            (*loads[0].empty_runs, *(() if plain else missing_shards(session, Scope()))),
             pl.concat(commits) if commits else None,
         )
 
@@ -141,4 +149,5 @@ def _stored_shards(session: Session, runs: Sequence[Run]) -> list[Load]:
     for named, name in ((parts, "part"), (tests, "test")):
         attempts = attempts.join(named.select(f"{name}_key", f"{name}_id"), on=f"{name}_key", maintain_order="left")
     errors = session.database.frame(rows.exported(ERRORS)).join(parts, on="part_id", how="semi")
-    return [as_load("the store", stored, parts, tests, [attempts], {"run_errors": errors})]
+    shards = session.database.frame(rows.exported(SHARDS)).join(stored, on="run_id", how="semi")
+    return [as_load("the store", stored, parts, tests, [attempts], {"run_errors": errors, "shards": shards})]

@@ -145,8 +145,11 @@ def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], se
     for pattern in settings.golden:
         if case.tests.filter("golden").filter(matching([pattern])).is_empty():
             yield Finding("warn", f"The golden pattern {pattern} matches no test here.")
-    if (empty := case.current.empty_shards) and policy.on_removed_tasks != "allow":
-        yield Finding("doubt", f"No report lies beside the run.json in {listed(empty, 3)}. Re-run that job.")
+    if missing := case.current.missing_shards:
+        yield Finding(
+            "doubt",
+            f"{count(len(missing), 'shard')} left a run.json and no report: {listed(missing, 3)}. Re-run that job.",
+        )
 
 
 def _about(action: Action, ids: Sequence[str], what: str, noun: str = "test") -> list[Finding]:

@@ -14,6 +14,7 @@ from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.model.runs import RunFacts
 from ciintel_analytics.model.selection import SelectedTest
 from ciintel_analytics.readers import commit_log
+from ciintel_analytics.readers.run_file import RunFile
 
 
 def assemble(
@@ -31,7 +32,8 @@ def assemble(
     parts: Sequence[intake.LoosePart] = taken.parts
     if job:
         flags, parts = attaching.flags_in_full(flags, job.checkout), attaching.parts_in_full(parts, job.checkout)
-    runs, bad = group(parts, flags)
+    unreported = _unreported(taken)
+    runs, bad, empty_runs = group(parts, unreported, flags)
     if bad and not skip_bad:
         raise CiintelError(bad[0])
     if not (runs or taken.files or taken.commits or taken.exports):
@@ -45,14 +47,14 @@ def assemble(
         if len(judged) == 1 and not bad:
             attached, note = attaching.attachment(job, parts, judged[0])
             if attached:
-                runs = group(parts, flags, attached.facts).runs
+                runs = group(parts, unreported, flags, attached.facts).runs
                 commits += (attached.commit,) if attached.commit else ()
         runs = attaching.completed(runs, job)
         rows = [_selection(matrix, flags, job) for matrix in taken.matrices]
     if commits:
         rows += map(Rows, ("commits", "commit_files"), commit_log.frames(commits))
     notes = (note,) if note else ()
-    return Load(runs, taken.records, tuple(rows), taken.exports, taken.passed_over, bad, _empty_shards(taken), notes)
+    return Load(runs, taken.records, tuple(rows), taken.exports, taken.passed_over, bad, empty_runs, notes)
 
 
 def _selection(matrix: Matrix, flags: Flags, job: Job) -> Rows:
@@ -67,19 +69,7 @@ def _selection(matrix: Matrix, flags: Flags, job: Job) -> Rows:
     return selection_rows(base, head, tests)
 
 
-def _empty_shards(taken: Intake) -> tuple[str, ...]:
-    """Folders that describe a run and hold no report, unless a later attempt of that run made up for them."""
+def _unreported(taken: Intake) -> list[RunFile]:
     beside = [*(loose.origin.run_file for loose in taken.parts), *(matrix.run_file for matrix in taken.matrices)]
     used = {run_file.name for run_file in beside if run_file}
-
-    def run_of(facts: RunFacts) -> tuple[str | None, ...]:
-        return facts.suite, facts.variant, facts.commit_sha, facts.run
-
-    latest: dict[tuple[str | None, ...], int] = {}
-    for facts in (run_file.facts for run_file in taken.run_files):
-        latest[run_of(facts)] = max(latest.get(run_of(facts), 1), facts.attempt or 1)
-    return tuple(
-        os.path.dirname(run_file.name) or "."
-        for run_file in taken.run_files
-        if run_file.name not in used and (run_file.facts.attempt or 1) >= latest[run_of(run_file.facts)]
-    )
+    return [run_file for run_file in taken.run_files if run_file.name not in used]

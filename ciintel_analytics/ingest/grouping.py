@@ -1,5 +1,6 @@
 """Decide which run each part belongs to, and what is known about that run."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
@@ -10,7 +11,9 @@ from msgspec.structs import replace
 
 from ciintel_analytics.ingest.inputs import Flags
 from ciintel_analytics.ingest.intake import LoosePart
+from ciintel_analytics.ingest.shards import Folders, shard_of
 from ciintel_analytics.model.runs import Details, Part, Run, RunFacts, Shard, content_id
+from ciintel_analytics.readers.run_file import RunFile
 
 _UNNAMED = RunFacts(suite="default", variant="", attempt=1)
 
@@ -19,6 +22,8 @@ class Grouped(NamedTuple):
     runs: tuple[Run, ...]
     bad: tuple[str, ...]
     """Why each run that was left out was left out."""
+    empty_runs: tuple[str, ...]
+    """The folders whose run.json describes a run that has no report at all."""
 
 
 class _Member(NamedTuple):
@@ -27,7 +32,9 @@ class _Member(NamedTuple):
     facts: RunFacts
 
 
-def group(parts: Sequence[LoosePart], flags: Flags, attached: RunFacts | None = None) -> Grouped:
+def group(
+    parts: Sequence[LoosePart], unreported: Sequence[RunFile], flags: Flags, attached: RunFacts | None = None
+) -> Grouped:
     """The runs that the parts make. What is `attached` comes from the checkout and CI, and ranks last."""
     last = attached.over(_UNNAMED) if attached else _UNNAMED
     groups: defaultdict[tuple[object, ...], list[_Member]] = defaultdict(list)
@@ -36,24 +43,36 @@ def group(parts: Sequence[LoosePart], flags: Flags, attached: RunFacts | None = 
         facts = stated.over(last)
         if loose.control:
             facts = replace(facts, variant=f"{facts.variant}+baseline")
-        part = replace(
-            loose.part, attempt=facts.attempt, attempt_is_stated=stated.attempt is not None, shard=facts.shard or None
-        )
-        key = facts.suite, facts.variant, (facts.commit_sha or "").lower(), facts.run or _company(loose, flags.each)
-        groups[key].append(_Member(loose, part, facts))
+        part = replace(loose.part, attempt=facts.attempt, attempt_is_stated=stated.attempt is not None)
+        groups[_key(facts, _company(loose, flags.each))].append(_Member(loose, part, facts))
+
+    folders = Folders([*unreported, *filter(None, (loose.origin.run_file for loose in parts))])
+    dead: defaultdict[tuple[object, ...], list[Shard]] = defaultdict(list)
+    empty_runs = []
+    for run_file in unreported:
+        facts = flags.facts.over(run_file.facts).over(last)
+        if (key := _key(facts, (False, run_file.stated_time))) in groups:
+            dead[key].append(shard_of(facts, folders.of(run_file), []))
+        else:
+            empty_runs.append(os.path.dirname(run_file.name) or ".")
 
     runs: dict[str, Run] = {}
     bad: list[str] = []
-    for members in groups.values():
+    for key, members in groups.items():
         faults = [member.loose.fault for member in members if member.loose.fault]
         if faults := faults or _disagreements([member.part for member in members]):
             others = len(members) - len(faults)
             bad += dict.fromkeys(faults)
-            bad[-1] += f" Its run is left out, with {others} more of its files." if others else ""
+            is_unreadable = any(member.loose.fault for member in members)
+            bad[-1] += f" Its run is left out, with {others} more of its files." if others and is_unreadable else ""
         else:
-            run = _run(members, flags.each)
+            run = _run(members, flags.each, folders, dead[key])
             runs.setdefault(run.run_id, run)
-    return Grouped(tuple(runs.values()), tuple(bad))
+    return Grouped(tuple(runs.values()), tuple(bad), tuple(empty_runs))
+
+
+def _key(facts: RunFacts, company: tuple[object, ...]) -> tuple[object, ...]:
+    return facts.suite, facts.variant, (facts.commit_sha or "").lower(), facts.run or company
 
 
 def _company(loose: LoosePart, each: bool) -> tuple[object, ...]:
@@ -62,10 +81,21 @@ def _company(loose: LoosePart, each: bool) -> tuple[object, ...]:
     return (loose.part.digest, loose.fault, unit) if loose.standalone else (unit, loose.stated_time)
 
 
-def _run(members: Sequence[_Member], each: bool) -> Run:
+def _run(members: Sequence[_Member], each: bool, folders: Folders, dead: Sequence[Shard]) -> Run:
     first, _, facts = members[0]
     said = [member.facts for member in members]
-    parts = _distinct([member.part for member in members])
+    jobs = defaultdict(list)
+    for member in members:
+        jobs[folders.of(member.loose.origin.run_file)].append(member)
+    shards = {folder: shard_of(held[0].facts, folder, [one.part for one in held]) for folder, held in jobs.items()}
+    shards = {folder: shard for folder, shard in shards.items() if folder or _says_something(shard)}
+    parts = _distinct(
+        [
+            replace(one.part, job=shards[folder].job) if folder in shards else one.part
+            for folder in jobs
+            for one in jobs[folder]
+        ]
+    )
     label = content_id(*sorted({part.digest for part in parts}), *filter(None, [first.stated_time]))[:12]
     if each:
         label = f"{Path(first.origin.unit).resolve().name.encode(errors='replace').decode()}@{label[:8]}"
@@ -93,7 +123,7 @@ def _run(members: Sequence[_Member], each: bool) -> Run:
         changes=tuple(
             dict.fromkeys(change for changes in dict.fromkeys(one.changes for one in said) for change in changes or ())
         ),
-        shards=tuple(dict.fromkeys(filter(None, map(_shard, said)))),
+        shards=(*shards.values(), *dead),
         parts=parts,
     )
 
@@ -110,7 +140,7 @@ def _disagreements(parts: Sequence[Part]) -> list[str]:
     for part in parts:
         if part.details:
             source, details = first.setdefault((part.attempt, part.digest), (part.source, part.details))
-            if details.checksum != part.details.checksum:
+            if details.version != part.details.version:
                 faults.append(
                     f"{part.source} is the same run as {source}, with other tokens, cost or messages. "
                     "Load only the right one."
@@ -118,9 +148,8 @@ def _disagreements(parts: Sequence[Part]) -> list[str]:
     return faults
 
 
-def _shard(facts: RunFacts) -> Shard | None:
-    told = facts.shard or facts.wall_ms is not None or facts.exit_code is not None
-    return Shard(facts.attempt or 1, facts.shard or None, facts.wall_ms, facts.exit_code) if told else None
+def _says_something(shard: Shard) -> bool:
+    return bool(shard.name) or shard.wall_ms is not None or shard.exit_code is not None
 
 
 def _least(values: Iterable[str | None]) -> str | None:

@@ -29,8 +29,8 @@ class Load(Struct, frozen=True):
     passed_over: int = 0
     bad: tuple[str, ...] = ()
     """With --skip-bad: why each run that was left out was left out."""
-    empty_shards: tuple[str, ...] = ()
-    """Folders with a run.json and no report."""
+    empty_runs: tuple[str, ...] = ()
+    """The folders whose run.json describes a run that has no report at all."""
     notes: tuple[str, ...] = ()
     merging: bool = False
     """Its runs come from a store or an export, so they have been accepted before."""

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import polars as pl
@@ -62,12 +61,12 @@ def add_table(
         .group_by("number")
         .agg(pl.col(RUN_COLUMNS).min(), pl.col("sum", "details", "rows").sum())
     )
-    detailed, now = tuple(column for column in DETAILS if column in batch), datetime.now(UTC)
+    detailed = [column for column in DETAILS if column in batch]
     return [
         TableRun(
             RunFacts(**{column: run[column] for column in RUN_COLUMNS}),
             content_id(run["sum"], run["rows"], run["started_at"] and run["started_at"].timestamp()),
-            Details(detailed, content_id(*detailed, run["details"]), now) if detailed else None,
+            Details.of(detailed, run["details"]) if detailed else None,
         )
         for run in runs.sort("number").iter_rows(named=True)
     ]

@@ -1,7 +1,8 @@
 """Runs, the parts that they are made of, and what sources say about them."""
 
 import hashlib
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from msgspec import Struct, structs
@@ -42,7 +43,12 @@ class Shard(NamedTuple):
     """One job's share of one attempt of a run."""
 
     attempt: int
+    job: str
+    """Tells it from the attempt's other shards: its name, else its reports' digests, else its folder."""
     name: str | None
+    folder: str | None
+    """That of its run.json, from where the folders of its load part."""
+    reported: bool
     wall_ms: float | None
     exit_code: int | None
 
@@ -83,10 +89,17 @@ _SILENT = RunFacts()
 class Details(Struct, frozen=True):
     """The version of a table's tokens, cost and messages, which a later load of the same run can correct."""
 
-    columns: tuple[str, ...]
-    """Those that the table has."""
-    checksum: str
+    version: str
+    """The columns that the table has, with commas between, then a colon and a checksum."""
     loaded_at: datetime
+
+    @classmethod
+    def of(cls, columns: Iterable[str], *content: object) -> "Details":
+        return cls(f"{','.join(sorted(columns))}:{content_id(*content)}", datetime.now(UTC))
+
+    @property
+    def columns(self) -> set[str]:
+        return set(self.version.partition(":")[0].split(","))
 
 
 class Part(Struct, frozen=True):
@@ -101,7 +114,8 @@ class Part(Struct, frozen=True):
     attempt_is_stated: bool = True
     """False where it is merely the attempt of the CI job that loads the file."""
     errors: tuple[RunError, ...] = ()
-    shard: str | None = None
+    job: str | None = None
+    """That of its `Shard`."""
     details: Details | None = None
     part_id: str | None = None
     """Set where it has been stored before."""

@@ -66,14 +66,15 @@ def frames(commits: Iterable[Commit]) -> tuple[pl.DataFrame, pl.DataFrame]:
 def changed_files(files_changed: str | None, diff_stat: str | None) -> Iterator[ChangedFile]:
     """From the text of `git diff --name-only` and of `git diff --numstat`."""
     names = {_unquote(line) for line in (files_changed or "").splitlines() if line}
-    if not diff_stat:
-        yield from map(ChangedFile, sorted(names))
+    uncounted = set(names)
     for added, deleted, text in _STAT.findall(diff_stat or ""):
         path, old_path = _unquote(text), None
         if path not in names and (rename := _RENAME.fullmatch(text)):
             prefix, old, new, suffix = (part for part in rename.groups() if part is not None)
             path, old_path = (_unquote(f"{prefix}{part}{suffix}".replace("//", "/").lstrip("/")) for part in (new, old))
+        uncounted.discard(path)
         yield ChangedFile(path, old_path, *(None if lines == "-" else int(lines) for lines in (added, deleted)))
+    yield from map(ChangedFile, sorted(uncounted))
 
 
 def _unquote(path: str) -> str:

@@ -96,11 +96,8 @@ def exclusive(path: Path) -> Iterator[None]:
 
 
 def flush(path: Path) -> None:
-    """Migrate a store, and fold its write-ahead log into it. The caller holds `exclusive`."""
+    """Fold a store's write-ahead log into it. The caller holds `exclusive`."""
     with _open(path, read_only=False) as database:
-        database.run("BEGIN")
-        migrations.migrate(database, _format_of(database))
-        database.run("COMMIT")
         database.run("CHECKPOINT")
 
 

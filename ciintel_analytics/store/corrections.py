@@ -7,7 +7,6 @@ from typing import NamedTuple
 import polars as pl
 
 from ciintel_analytics.ingest.load import Load
-from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.frames import DETAILS, frame_of
 from ciintel_analytics.model.runs import Details, Run, content_id
 from ciintel_analytics.store import folding, results, rows
@@ -35,26 +34,34 @@ class _Version(NamedTuple):
 
     part: int
     held: _StoredPart
+    columns: frozenset[str]
+    """Those to take from the load."""
     part_id: str
-    """As it will be once the part is corrected."""
+    """This and `details` are as they will be once the part is corrected."""
     details: Details
 
 
-def correct_runs(database: Database, runs: Sequence[Run]) -> tuple[Run, ...]:
-    """Give stored runs the branch and pull request that their table now names, and return those that changed."""
+class Differing(NamedTuple):
+    filled: tuple[Run, ...]
+    """Stored runs that have been given the branch or pull request that they lacked."""
+    refused: dict[str, str]
+    """By run id: why a run that is stored with another is left out."""
+
+
+def correct_runs(database: Database, runs: Sequence[Run]) -> Differing:
     if not (told := [run for run in runs if run.branch_from_table]):
-        return ()
-    database.put("told", frame_of(told))
+        return Differing((), {})
+    database.put("told", frame_of(told).with_columns(digest=pl.Series([run.parts[0].digest for run in told])))
     differing = database.frame(sql_text("differing_runs"))
-    for run, column, was, now in differing.drop_nulls("was").select("run", "column", "was", "now").head(1).rows():
-        raise CiintelError(
-            f"Run {run} is stored with the {column} {was!r}, and is now given {now!r}. "
-            f"To correct that, remove it with `prune --run {run} --yes` and load it again."
-        )
-    ids = set(differing["run_id"])
-    changed = tuple(run for run in told if run.run_id in ids)
-    rows.merge(database, RUNS, frame_of(changed))
-    return changed
+    refused = {
+        run_id: f"Run {run} is stored with the {column} {was!r}, and is now given {now!r}. "
+        f"To correct that, remove it with `prune --run {run_id} --yes` and load it again."
+        for run_id, run, column, was, now in differing.drop_nulls("was").iter_rows()
+    }
+    ids = set(differing["run_id"]) - refused.keys()
+    filled = tuple(run for run in told if run.run_id in ids)
+    rows.merge(database, RUNS, frame_of(filled))
+    return Differing(filled, refused)
 
 
 def correct_details(
@@ -96,9 +103,16 @@ def _other_versions(database: Database, load: Load) -> Iterator[_Version]:
         held = of_attempt.get((run_id, part.digest, part.attempt)) or of_any_attempt.get((run_id, part.digest))
         if held is None:  # its run was refused
             continue
-        is_newer = held.loaded_at is None or held.loaded_at < details.loaded_at
-        if is_newer if load.merging else held.details != details.checksum:
-            yield _Version(part.code, held, part.part_id or content_id(held.part_id, details.checksum), details)
+        was = Details(held.details, held.loaded_at) if held.details and held.loaded_at else None
+        had = was.columns if was else set()
+        if was and was.version == details.version and not load.merging:
+            continue
+        is_newer = was is None or was.loaded_at < details.loaded_at or not load.merging
+        if columns := details.columns if is_newer else details.columns - had:
+            is_whole = is_newer and had <= columns
+            merged = details if is_whole else Details.of(had | columns, held.details, details.version)
+            part_id = (is_whole and part.part_id) or content_id(held.part_id, merged.version)
+            yield _Version(part.code, held, frozenset(columns), part_id, merged)
 
 
 def _overlaid(stored: pl.DataFrame, incoming: pl.DataFrame, versions: Sequence[_Version]) -> pl.DataFrame:
@@ -108,7 +122,7 @@ def _overlaid(stored: pl.DataFrame, incoming: pl.DataFrame, versions: Sequence[_
     nth = alike.rank("ordinal").over(_RESULT)
     new = incoming.select(*_RESULT, *DETAILS, nth=nth)
     both = stored.with_columns(nth=nth).join(new, on=[*_RESULT, "nth"], how="left", maintain_order="left")
-    given = {column: [v.held.part_key for v in versions if column in v.details.columns] for column in DETAILS}
+    given = {column: [v.held.part_key for v in versions if column in v.columns] for column in DETAILS}
     return both.with_columns(
         pl.when(pl.col("part_key").is_in(keys)).then(f"{column}_right").otherwise(column).alias(column)
         for column, keys in given.items()
@@ -117,7 +131,7 @@ def _overlaid(stored: pl.DataFrame, incoming: pl.DataFrame, versions: Sequence[_
 
 def _note_versions(database: Database, versions: Sequence[_Version]) -> None:
     if versions:
-        noted = [(one.held.part_key, one.part_id, one.details.checksum, one.details.loaded_at) for one in versions]
+        noted = [(one.held.part_key, one.part_id, one.details.version, one.details.loaded_at) for one in versions]
         kinds = {column: PARTS.columns[column] for column in ("part_key", "part_id", "details", "loaded_at")}
         database.put("versions", pl.DataFrame(noted, kinds, orient="row"))
         database.run(f"UPDATE parts AS p SET {_VERSION} FROM versions AS n WHERE n.part_key = p.part_key")

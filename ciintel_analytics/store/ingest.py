@@ -13,6 +13,7 @@ from ciintel_analytics.model.frames import frame_of
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.store import access, commits, known, writer
 from ciintel_analytics.store.corrections import correct_runs
+from ciintel_analytics.store.database import Database
 from ciintel_analytics.store.export.merging import load_of
 from ciintel_analytics.store.summary import LoadSummary
 from ciintel_analytics.store.tables import SMALL
@@ -23,21 +24,17 @@ def ingest(
     path: Path, load: Load, checkout: Checkout, skip_bad: bool = False, progress: Progress = silent
 ) -> LoadSummary:
     loads = [load, *(load_of(folder, progress) for folder in load.exports)]
-    written = []
     with access.writing(path) as database:
-        for one in loads:
-            runs = known.under_stored_names(database, one.runs)
-            from_git = commits.ancestry(database, runs, checkout)
-            one = replace(one, runs=runs, rows=(*from_git, *one.rows))
-            done = writer.write(database, one, skip_bad=skip_bad, progress=progress)
-            moved = correct_runs(database, done.corrected_runs + done.unchanged_runs)
-            written.append(replace(done, corrected_runs=done.corrected_runs + moved))
+        written = [_write(database, one, checkout, skip_bad, progress) for one in loads]
         summary = _summary(path, load, written)
         if summary.skipped and summary.runs.is_empty():
             raise CiintelError("\n".join([*summary.skipped, "No run was good, so nothing was loaded."]))
     for fault in summary.skipped:
         log.warning("Left out: %s", fault)
-    for folder in load.empty_shards:
+    for folder in (
+        *load.empty_runs,
+        *(shard.folder for run in load.runs for shard in run.shards if not shard.reported),
+    ):
         log.warning("%s has a run.json and no report. Did that job die?", folder)
     return summary
 
@@ -53,6 +50,17 @@ def backfill(path: Path, checkout: Checkout, since: datetime | None, progress: P
     if not checkout.resolve("HEAD"):
         log.warning("HEAD has no commit yet. Commit, or check out a branch.")
     return ingest(path, Load(rows=commits.backfilled(gaps, checkout, since, progress)), checkout)
+
+
+def _write(database: Database, load: Load, checkout: Checkout, skip_bad: bool, progress: Progress) -> Written:
+    runs = known.under_stored_names(database, load.runs)
+    filled, refused = correct_runs(database, runs)
+    if refused and not skip_bad:
+        raise CiintelError(next(iter(refused.values())))
+    runs = tuple(run for run in runs if run.run_id not in refused) if refused else runs
+    load = replace(load, runs=runs, rows=(*commits.ancestry(database, runs, checkout), *load.rows))
+    done = writer.write(database, load, skip_bad=skip_bad, progress=progress)
+    return replace(done, corrected_runs=done.corrected_runs + filled, refused=(*refused.values(), *done.refused))
 
 
 def _summary(path: Path, load: Load, written: Sequence[Written]) -> LoadSummary:

@@ -31,7 +31,8 @@ def remove_runs(path: Path, run_ids: Sequence[str]) -> None:
         with access.building(path) as database:
             database.put("doomed", pl.DataFrame({"run_id": run_ids}, {"run_id": pl.String}))
             database.run(f"ATTACH {literal(str(path.resolve()))} AS ciintel_before (READ_ONLY)")
-            for table in TABLES:
+            held = database.column("SELECT table_name FROM duckdb_tables() WHERE database_name = 'ciintel_before'")
+            for table in (table for table in TABLES if table.name in held):  # an older format lacks some
                 ordered = "ORDER BY run_key, test_key" if table is RESULTS else ""  # they compress best that way
                 database.run(
                     f"INSERT INTO {table.name} BY NAME FROM ciintel_before.{table.name} {_kept(table)} {ordered}"

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ciintel_analytics.ingest.load import Load, Rows
 from ciintel_analytics.ingest.records import Records, by_part, trimmed
-from ciintel_analytics.model.frames import DETAILS, STATUS, TESTS, runs_in
+from ciintel_analytics.model.frames import STATUS, TESTS, runs_in
 from ciintel_analytics.model.runs import Details, Part
 
 
@@ -24,8 +24,8 @@ def as_load(
     """Every frame has ids, as in an export. A frame of `attempts` with no `verdict` holds results of one attempt."""
     parts_of = defaultdict(list)
     for code, row in enumerate(parts.iter_rows(named=True)):
-        details = Details(DETAILS, row["details"], row["loaded_at"]) if row["loaded_at"] else None
-        stored = {"shard": row["shard"], "details": details, "part_id": row["part_id"]}
+        details = Details(row["details"], row["loaded_at"]) if row["loaded_at"] else None
+        stored = {"job": row["job"], "details": details, "part_id": row["part_id"]}
         parts_of[row["run_id"]].append(Part(code, source, row["digest"], row["build_attempt"], **stored))
     numbers = {"part": _place_in(parts["part_id"]), "test": _place_in(tests["test_id"])}
     frames = []

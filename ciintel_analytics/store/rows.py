@@ -46,9 +46,9 @@ def merge(database: Database, table: Table, frame: pl.DataFrame) -> int:
         return _merge_whole(database, table, rows)
     same = " AND ".join(f"t.{name} IS NOT DISTINCT FROM n.{name}" for name in _identity(table))
     actions = [] if table.key else ["WHEN NOT MATCHED THEN INSERT BY NAME"]
-    if least := {name: f"least(t.{name}, n.{name})" for name in _values(table) if name not in _identity(table)}:
-        differs = " OR ".join(f"{value} IS DISTINCT FROM t.{name}" for name, value in least.items())
-        changes = ", ".join(f"{name} = {value}" for name, value in least.items())
+    if kept := {name: f"{table.keeps}(t.{name}, n.{name})" for name in _values(table) if name not in _identity(table)}:
+        differs = " OR ".join(f"{value} IS DISTINCT FROM t.{name}" for name, value in kept.items())
+        changes = ", ".join(f"{name} = {value}" for name, value in kept.items())
         actions.append(f"WHEN MATCHED AND ({differs}) THEN UPDATE SET {changes}")
     return int(database.value(f"MERGE INTO {table.name} AS t USING {rows} AS n ON {same} {' '.join(actions)}"))
 
@@ -72,8 +72,9 @@ def _distinct(table: Table, source: str) -> str:
     if table.preferred:
         order = ", ".join([f"{table.preferred} DESC NULLS LAST", *_values(table)])
         return f"SELECT DISTINCT ON ({', '.join(identity)}) * FROM {keyed} ORDER BY {order}"
-    least = [name if name in identity else f"min({name}) AS {name}" for name in _values(table)]
-    return f"SELECT {', '.join(least)} FROM {keyed} GROUP BY {', '.join(identity)}"
+    extreme = "min" if table.keeps == "least" else "max"
+    kept = [name if name in identity else f"{extreme}({name}) AS {name}" for name in _values(table)]
+    return f"SELECT {', '.join(kept)} FROM {keyed} GROUP BY {', '.join(identity)}"
 
 
 def _or_default(table: Table, name: str) -> str:

@@ -11,7 +11,7 @@ from ciintel_analytics.store.tables import SMALL
 
 
 def part_id(run_id: str, part: Part) -> str:
-    version = [part.details.checksum] if part.details else []
+    version = [part.details.version] if part.details else []
     return part.part_id or content_id(run_id, part.attempt, part.digest, *version)
 
 

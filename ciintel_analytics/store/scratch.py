@@ -6,9 +6,16 @@ from contextlib import contextmanager
 from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.store import schema, writer
 from ciintel_analytics.store.database import Database
-from ciintel_analytics.store.tables import ATTEMPTS, ERRORS, PARTS, RESULTS, RUNS, TESTS
+from ciintel_analytics.store.tables import ATTEMPTS, ERRORS, PARTS, RESULTS, RUNS, SHARDS, TESTS
 
-_TABLES = (RUNS, PARTS, RESULTS, ATTEMPTS, TESTS, ERRORS)
+_TABLES = (RUNS, PARTS, RESULTS, ATTEMPTS, TESTS, ERRORS, SHARDS)
+
+
+def is_plain(loads: Sequence[Load]) -> bool:
+    """Whether there is just one load, with no run error and no missing shard. Nothing need then ask for those."""
+    runs = loads[0].runs
+    troubled = any(part.errors for run in runs for part in run.parts)
+    return len(loads) == 1 and not troubled and all(shard.reported for run in runs for shard in run.shards)
 
 
 class Scratch(Database):
@@ -19,16 +26,15 @@ class Scratch(Database):
         schema.create_tables(self, _TABLES)
 
     @contextmanager
-    def holding(self, loads: Sequence[Load]) -> Iterator[bool]:
-        """Hold the loads' runs for a while, as `wanted_runs`. Gives whether there are `standing_errors` to read."""
+    def holding(self, loads: Sequence[Load]) -> Iterator[None]:
+        """Hold the loads' runs for a while, as `wanted_runs`."""
         self.run("BEGIN")
         try:
-            if len(loads) > 1:  # a later one may join the runs of an earlier one
-                schema.create_views(self, ["attempt_records"])
-            written = [writer.write(self, load, tables=_TABLES) for load in loads]
-            if has_errors := any(one.rows.get("run_errors") for one in written):
+            if not is_plain(loads):
                 schema.create_views(self, schema.DERIVED_VIEWS)
+            for load in loads:
+                writer.write(self, load, tables=_TABLES)
             self.run("CREATE TEMP VIEW wanted_runs AS FROM run_facts")
-            yield has_errors
+            yield
         finally:
             self.run("ROLLBACK")

@@ -5,7 +5,7 @@ Where a stored row has a key, an exported row has the id.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 from msgspec import Struct, field
@@ -33,7 +33,9 @@ class Table(Struct, frozen=True, eq=False):
     key: str | None = None
     """The column by which other tables refer to its rows."""
     identity: tuple[str, ...] = ()
-    """Rows that agree in these columns (by default, all) are one. It has the least of their other values."""
+    """Rows that agree in these columns (by default, all) are one."""
+    keeps: Literal["least", "greatest"] = "least"
+    """Which of their other values that one row has."""
     preferred: str | None = None
     """Of rows that are one, that with the greatest value in this column stands whole instead."""
     by_month: bool = False
@@ -73,7 +75,7 @@ RUNS = Table("run_facts", {"run_key": _INTEGER, **frames.RUNS}, None, "runs", ke
 PARTS = Table(
     "parts",
     {"part_key": _INTEGER, "part_id": pl.String(), **_integers("run_key", "build_attempt")}
-    | {"digest": pl.String(), "executed": _INTEGER, **texts("shard", "details"), "loaded_at": TIME},
+    | {"digest": pl.String(), "executed": _INTEGER, **texts("job", "details"), "loaded_at": TIME},
     _OF_RUN,
     "parts",
     key="part_key",
@@ -116,6 +118,16 @@ TESTS = Table(
 
 ERRORS = Table("error_facts", {"part_key": _INTEGER, **texts("scope", "message")}, _OF_PART, "run_errors")
 
+SHARDS = Table(
+    "shard_facts",
+    {**_integers("run_key", "build_attempt"), **texts("job", "shard", "folder")}
+    | {"reported": _BOOLEAN, "wall_ms": pl.Float64(), "exit_code": _BIGINT},
+    _OF_RUN,
+    "shards",
+    identity=("run_key", "build_attempt", "job"),
+    keeps="greatest",
+)
+
 TABLES = (
     RUNS,
     PARTS,
@@ -131,12 +143,7 @@ TABLES = (
         "run_changes",
         identity=("run_key", "path"),
     ),
-    Table(
-        "shard_facts",
-        {**_integers("run_key", "build_attempt"), "shard": pl.String(), "wall_ms": pl.Float64(), "exit_code": _BIGINT},
-        _OF_RUN,
-        "shards",
-    ),
+    SHARDS,
     Table(
         "grade_facts",
         {**_integers("part_key", "test_key"), **frames.GRADES},
@@ -145,8 +152,6 @@ TABLES = (
         identity=("part_key", "test_key", "trial", "grader"),
     ),
     Table("tag_facts", {"test_key": _INTEGER, "tag": pl.String()}, Parent("test_facts", "test_key"), "test_tags"),
-    # By id, since the old name may be known only to another store.
-    Table("rename_facts", texts("old_test_id", "new_test_id", "commit_sha"), None, "test_renames"),
     # What has been downloaded from a CI system. It outlives its runs, so that pruned ones do not come back.
     Table("download_facts", texts("project_url", "artifact", "digest"), None, "downloads"),
     # A selection of nothing is one row with no name.

@@ -171,5 +171,5 @@ def _part_row(key: int, run: Run, part: Part, run_keys: Mapping[str, int]) -> di
     run_id = run.run_id
     place: dict[str, object] = {"part_key": key, "part_id": part_id(run_id, part), "run_key": run_keys[run_id]}
     if part.details:
-        place |= {"details": part.details.checksum, "loaded_at": part.details.loaded_at}
-    return place | {"build_attempt": part.attempt, "digest": part.digest, "shard": part.shard}
+        place |= {"details": part.details.version, "loaded_at": part.details.loaded_at}
+    return place | {"build_attempt": part.attempt, "digest": part.digest, "job": part.job}

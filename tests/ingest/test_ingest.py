@@ -210,12 +210,17 @@ def test_changed_files_may_come_without_counts(history, files):
 def test_each_shards_name_time_and_exit_code_are_stored(history, caplog):
     shard("up/1", {"a": "F"}, shard="unit", wall_ms=1500.5, exit_code=1)
     shard("up/2", {"a": "P"}, shard="unit", wall_ms=1200, exit_code=0, attempt=2)
-    shard("up/3", {"b": "P"}, shard=3, exit_code="killed"), shard("up/4", {"c": "P"})
+    shard("up/3", {"b": "P"}, shard=3, exit_code="killed"), shard("up/4", {"c": "P"}, exit_code=0)
+    shard("up/5", {"d": "P"}, exit_code=0), shard("up/6", {}, shard="dead", exit_code=137)
+    Path("up/6/reports/junit.xml").unlink()
+    history.ingest("up/1")
     history.ingest("up")
     assert history.sql("SELECT * EXCLUDE (run_id) FROM shards ORDER BY ALL").rows() == [
-        (1, "3", None, None),
-        (1, "unit", 1500.5, 1),
-        (2, "unit", 1200, 0),
+        (1, "3", True, None, None),
+        (1, "dead", False, None, 137),
+        (1, "unit", True, 1500.5, 1),
+        *[(1, None, True, None, 0)] * 2,
+        (2, "unit", True, 1200, 0),
     ]
     assert "'killed' is not a plain number" in caplog.text
     assert ("exit_code", "killed") in history.sql("SELECT key, value FROM run_metadata").rows()

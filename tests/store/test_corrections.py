@@ -79,5 +79,16 @@ def test_a_branch_is_filled_in_but_never_silently_kept(history):
     history.ingest(story("P"))
     assert history.ingest(story("P", branch="topic")).corrected_runs == 1
     assert history.runs()["branch"].to_list() == ["topic"]
-    with pytest.raises(ci.CiintelError, match=r"branch 'topic', and is now given 'trunk'.*prune --run run-1"):
+    with pytest.raises(ci.CiintelError, match=f"given 'trunk'.*prune --run {history.runs()['run_id'][0]} "):
         history.ingest(story("P", branch="trunk"))
+    summary = history.ingest(story("PP", branch="trunk"), skip_bad=True)
+    assert (summary.new_runs, len(summary.skipped)) == (1, 1)
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_merging_a_version_with_fewer_columns_erases_nothing(history, order):
+    fresh(FIRST, "a.duckdb").export("a")
+    fresh(corrected("tokens", 99).drop("cost", "message"), "b.duckdb").export("b")
+    for folder in order * 2:
+        history.ingest(folder)
+    assert everything(history) == everything(fresh(corrected("tokens", 99)))

@@ -29,7 +29,6 @@ def fill(history, names):
     history.ingest(graph(2), write("matrix.json", {"include": []}), commit=sha(1))
     others = {
         "test_tags": history.sql("SELECT test_id, name AS tag FROM tests"),
-        "test_renames": pl.DataFrame({"old_test_id": "a", "new_test_id": "b", "commit_sha": sha(1)}),
         "downloads": pl.DataFrame({"project_url": "https://ci.test/shop", "artifact": "7"}),
     }
     ingest(Path(history.location), Load(rows=tuple(Rows(*pair) for pair in others.items())), Checkout())

@@ -2,7 +2,7 @@
 -- One row per run and column.
 -- Columns: run_id, run, column, was, now.
 WITH lone AS (
-    SELECT run_key FROM parts GROUP BY ALL HAVING count(*) = 1
+    SELECT run_key, min(digest) AS digest FROM parts GROUP BY ALL HAVING count(*) = 1
 ),
 paired AS (
     SELECT
@@ -12,6 +12,6 @@ paired AS (
         unnest([t.branch, t.pull_request]) AS now
     FROM run_facts AS r
     JOIN told AS t USING (run_id)
-    SEMI JOIN lone USING (run_key)
+    SEMI JOIN lone USING (run_key, digest)
 )
 SELECT * FROM paired WHERE now IS NOT NULL AND now IS DISTINCT FROM was ORDER BY ALL
