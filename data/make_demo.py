@@ -155,10 +155,15 @@ def files() -> Iterator[tuple[str, str]]:
             yield f"eval-{commit:03}/results.json", waza(rng, commit)
 
     run = {"run": "pr-214", "commit_sha": sha("pull"), "branch": "faster-tax", "pull_request": "214"}
-    run |= {"suite": "api", "variant": "windows", "base_branch": "origin/main", "fork_point": sha(COMMITS - 1)}
+    run |= {"suite": "api", "base_branch": "origin/main", "fork_point": sha(COMMITS - 1)}
+    broken = {"tax_by_region": "AssertionError: 0.0 != 0.19"}
     forced = {name: FLAKES[name][3] for name in ("websocket_reconnect", "export_large_report")}
-    yield "pr-214/run.json", json.dumps(run)
-    yield "pr-214/junit.xml", junit(rng, COMMITS, "windows", forced | {"tax_by_region": "AssertionError: 0.0 != 0.19"})
+    for system in ("windows", "linux"):
+        yield f"pr-214/{system}/run.json", json.dumps(run | {"variant": system})
+        yield (
+            f"pr-214/{system}/junit.xml",
+            junit(rng, COMMITS, system, (forced if system == "windows" else {}) | broken),
+        )
 
 
 def main(output: Path) -> None:

@@ -12,6 +12,22 @@ import polars as pl
 
 VARIANTS = ("linux", "windows")
 START = datetime(2026, 1, 1, tzinfo=UTC)
+COLUMNS = {"name": pl.String, "status": pl.String, "duration_ms": pl.Int64, "message": pl.String}
+NOISE = (
+    "TimeoutError: no reply after {n} ms",
+    "ConnectionResetError: peer 10.0.0.{n} closed",
+    "OSError: port {n} is in use",
+    "StaleElementError: row {n} is detached",
+)
+BUGS = ("AssertionError: {word} is {n}", "KeyError: '{word}'", "TypeError: {word} is not callable")
+BREAKS = {
+    "steady": "a steady test, with a new message",
+    "one variant": "a steady test on one variant, with a new message",
+    "flaky": "a flaky test, with a new message",
+    "fixture": "a test of a flaky fixture, with a new message",
+    "reverted": "a reverted break that lands again",
+    "disguised": "a flaky test, with its usual message",
+}
 
 
 @dataclass
@@ -27,18 +43,28 @@ class Truth:
     broken: list = field(default_factory=list)
     slow_from: int | None = None
     ratio: float = 1.0
+    messages: tuple = (None,)
+    """Those of its flakes."""
+    bug: str | None = None
+    """The message of its breakages."""
+    fixture: int | None = None
+    reverted: int | None = None
+    """A commit that broke it, and that the next one took back."""
 
     def rate_at(self, commit, variant):
         return self.rate if commit in self.flaky_during and variant in self.variants else 0.0
 
     def is_broken(self, commit, variant):
-        return variant in self.always_fails_on or any(commit in span for span in self.broken)
+        return variant in self.always_fails_on or any(commit in span for span in self.broken) or commit == self.reverted
 
 
 class Simulation:
-    """About 420 runs of 1,500 tests by default. `retries` is how often CI retries a failed test."""
+    """About 420 runs of 1,500 tests by default. `retries` is how often CI retries a failed test.
 
-    def __init__(self, seed, commits=240, tests=1500, retries=0):
+    A `plain` history has no messages, shared fixtures or reverts.
+    """
+
+    def __init__(self, seed, commits=240, tests=1500, retries=0, plain=False):
         self.random = rng = random.Random(seed)
         self.commits, self.retries = commits, retries
         self.shas = [hashlib.sha1(f"{seed}-{index}".encode()).hexdigest() for index in range(commits)]
@@ -47,6 +73,9 @@ class Simulation:
         ]
         self._plant()
         self.tested = [index for index in range(commits) if index in (0, commits - 1) or rng.random() > 0.25]
+        self.extras, self.plain, self.fixtures = random.Random(f"extras {seed}"), plain, []
+        if not plain:
+            self._plant_extras()
         self.seen = Counter()
         self.graph = [(sha, self.shas[index - 1 : index], index) for index, sha in enumerate(self.shas)]
         self.frame = pl.concat(self._runs())
@@ -68,6 +97,24 @@ class Simulation:
         for test in some(0.05):
             test.slow_from, test.ratio = rng.randrange(commits // 10, commits * 9 // 10), rng.uniform(1.5, 3)
 
+    def _plant_extras(self):
+        rng = self.extras
+        for test in self.tests:
+            own = rng.choice([rng.choice(NOISE), self._bug(), "AssertionError: assert {n} < {n}"])
+            test.messages, test.bug = (*[own] * 4, rng.choice([own, own, own, rng.choice(NOISE)])), self._bug()
+        steady = [test for test in self.tests if not test.rate and not test.broken and not test.always_fails_on]
+        rng.shuffle(steady)
+        for number in range(3):
+            self.fixtures.append(rng.uniform(0.02, 0.15))
+            for test in (steady.pop() for _ in range(rng.randint(4, 8))):
+                test.fixture, test.messages = number, (NOISE[number],)
+        for test in steady[:8]:
+            test.reverted = rng.choice(self.tested[3:-3])
+
+    def _bug(self):
+        """A message that no other failure has had."""
+        return self.extras.choice(BUGS).replace("{word}", "".join(self.extras.choices("ghklmnprstvw", k=9)))
+
     def _some(self, share):
         return self.random.sample(self.tests, math.ceil(share * len(self.tests)))
 
@@ -86,14 +133,15 @@ class Simulation:
             if rng.random() < 0.25:
                 sha = hashlib.sha1(f"pull-{self.shas[commit]}".encode()).hexdigest()
                 self.graph.append((sha, [self.shas[commit]], commit))
-                bugs = {test.name for test in rng.sample(self.tests, rng.choice([0, 0, 1, 3]))}
+                bugs = {test.name: test.bug for test in rng.sample(self.tests, rng.choice([0, 0, 1, 3]))}
                 yield self.run(
                     f"pull-{commit}", commit, rng.choice(VARIANTS), sha=sha, branch=f"topic-{commit}", bugs=bugs
                 )
 
-    def run(self, label, commit, variant, *, sha=None, branch="main", outage=0, bugs=(), counts=False):
-        rng = self.random
+    def run(self, label, commit, variant, *, sha=None, branch="main", outage=0, bugs=None, counts=False):
+        rng, bugs = self.random, bugs or {}
         speed = math.exp(rng.gauss(0, 0.2))
+        down = {number for number, rate in enumerate(self.fixtures) if self.extras.random() < rate}
         rows = []
         for test in self.tests:
             slower = test.ratio if test.slow_from is not None and commit >= test.slow_from else 1
@@ -102,19 +150,25 @@ class Simulation:
             )
             doomed = test.is_broken(commit, variant) or test.name in bugs or (outage and rng.random() < outage)
             for attempt in range(1 + self.retries):
-                failed = doomed or rng.random() < test.rate_at(commit, variant)
-                rows.append((test.name, "failed" if failed else "passed", ms))
+                failed = doomed or rng.random() < test.rate_at(commit, variant) or test.fixture in down
+                message = self._message(test, commit, variant, bugs, doomed) if failed and not self.plain else None
+                rows.append((test.name, "failed" if failed else "passed", ms, message))
                 if not failed:
                     break
                 self.seen[test.name, variant] += counts and not doomed and not attempt
         wrong_clock = timedelta(days=rng.uniform(-30, 30)) if rng.random() < 0.1 else timedelta()
-        return pl.DataFrame(rows, ["name", "status", "duration_ms"], orient="row").with_columns(
+        return pl.DataFrame(rows, COLUMNS, orient="row").with_columns(
             run=pl.lit(label),
             variant=pl.lit(variant),
             commit_sha=pl.lit(sha or self.shas[commit]),
             branch=pl.lit(branch),
             started_at=pl.lit(START + timedelta(hours=6 * commit + rng.random()) + wrong_clock),
         )
+
+    def _message(self, test, commit, variant, bugs, doomed):
+        text = "OSError: no space left on device" if doomed else self.extras.choice(test.messages)
+        text = bugs.get(test.name) or (test.bug if test.is_broken(commit, variant) else text)
+        return text.replace("{n}", str(self.extras.randrange(200)))
 
     def load(self, history, folder):
         lines = [
@@ -134,9 +188,10 @@ class Simulation:
         for test in self.tests:
             for variant in VARIANTS:
                 key = (test.name, variant)
-                if test.rate and variant in test.variants and self.seen[key] < 3:
+                shares = test.fixture is not None
+                if (shares or (test.rate and variant in test.variants)) and self.seen[key] < 3:
                     continue
-                truth = test.rate_at(self.commits - 1, variant) > 0
+                truth = shares or test.rate_at(self.commits - 1, variant) > 0
                 score["hit" if truth and key in reported else "miss" if truth else "false"] += truth or key in reported
         return score
 
@@ -148,7 +203,9 @@ class Simulation:
         }
         score = Counter(reported=len(found))
         score["false"] = sum(
-            not any(span.start - 5 <= commit < span.stop for span in tests[name].broken) for name, _, commit in found
+            commit != tests[name].reverted
+            and not any(span.start - 5 <= commit < span.stop for span in tests[name].broken)
+            for name, _, commit in found
         )
         for test in self.tests:
             for span in test.broken:
@@ -174,10 +231,23 @@ class Simulation:
                 score["placed"] += abs(found.get((test.name, variant), -9) - first) <= 2
         return score
 
-    def pull_request(self, break_steady_test):
-        """A run on top of the newest commit, clean or with one steady test broken."""
-        last = self.commits - 1
-        variant = self.random.choice(VARIANTS)
-        steady = [test.name for test in self.tests if not test.rate and not test.is_broken(last, variant)]
-        bugs = {self.random.choice(steady)} if break_steady_test else ()
-        return self.run("judged", last, variant, branch="topic", bugs=bugs)
+    def pull_request(self, breaking=None, variants=VARIANTS):
+        """A build on top of the newest commit: clean, or with one test broken in a way that `BREAKS` names."""
+        last, bugs = self.commits - 1, {}
+        sound = [test for test in self.tests if not any(test.is_broken(last, variant) for variant in variants)]
+        if breaking:
+            test = self.random.choice([test for test in sound if _suits(test, breaking, last)])
+            bugs = {test.name: {"reverted": test.bug, "disguised": test.messages[0]}.get(breaking) or self._bug()}
+        hit = variants[-1:] if breaking == "one variant" else variants
+        return pl.concat(
+            self.run("judged", last, variant, branch="topic", bugs=bugs if variant in hit else {})
+            for variant in variants
+        )
+
+
+def _suits(test, breaking, commit):
+    if breaking in ("flaky", "disguised"):
+        return test.rate_at(commit, VARIANTS[-1]) >= 0.02
+    if breaking in ("fixture", "reverted"):
+        return getattr(test, breaking) is not None
+    return not test.rate and test.fixture is None and test.reverted is None

@@ -17,17 +17,28 @@ ATTEMPTS = {
     "~": ["failed", "passed"],
     "X": ["failed"] * 3,
     "-": [],
+    **dict.fromkeys("tkna", ("failed",)),
+    "T": ["failed", "passed"],
+}
+MESSAGES = {
+    "t": "TimeoutError: no reply after {} ms",
+    "T": "TimeoutError: no reply after {} ms",
+    "k": "TimeoutError: the lock is still held",
+    "n": "NameError: name 'total' is not defined",
+    "a": "AssertionError: the basket holds {} items",
 }
 
 
 def sha(number):
-    return hashlib.sha1(str(number).encode()).hexdigest()
+    """A made-up commit for a number. A real one stands for itself."""
+    return number if isinstance(number, str) else hashlib.sha1(str(number).encode()).hexdigest()
 
 
 def story(tests, commits=None, first=1, **columns):
     """A table with a run for each letter: P passed, F failed, ~ passed on a retry, X failed thrice, - absent.
 
-    `tests` is one story, or several by name. Run n is on commit `sha(n)`, counted from `first`.
+    The letters of `MESSAGES` fail with that message, and T then passes on a retry. `tests` is one story, or several by
+    name, which may be `classname::name`. Run n is on commit `sha(n)`, counted from `first`.
     """
     tests = {"test_a": tests} if isinstance(tests, str) else tests
     rows = [
@@ -35,18 +46,40 @@ def story(tests, commits=None, first=1, **columns):
             "run": f"run-{first + index}",
             "commit_sha": sha(commits[index] if commits else first + index),
             "started_at": START + timedelta(days=first + index),
-            "name": name,
+            "classname": name.rpartition("::")[0],
+            "name": name.rpartition("::")[2],
             "status": status,
+            "message": MESSAGES[letter].format(index) if letter in MESSAGES and status == "failed" else None,
         }
         for name, letters in tests.items()
         for index, letter in enumerate(letters)
         for status in ATTEMPTS[letter]
     ]
-    return pl.DataFrame(rows).with_columns(**{key: pl.lit(value) for key, value in columns.items()})
+    table = pl.DataFrame(rows, schema_overrides={"message": pl.String})
+    return table.with_columns(**{key: pl.lit(value) for key, value in columns.items()})
 
 
 def one_run(tests, **columns):
     return story(tests, **columns).drop("run", "commit_sha", "started_at")
+
+
+def at(length, **places):
+    """Passes, but for each keyword's letter at its places: at(5, t=[1, 3]) is PtPtP."""
+    letters = {place: letter for letter, some in places.items() for place in some}
+    return "".join(letters.get(place, "P") for place in range(length))
+
+
+def on_variants(variants, make=story, **columns):
+    """One table from each variant's tests."""
+    return pl.concat(make(tests, variant=variant, **columns) for variant, tests in variants.items())
+
+
+def blocking(report):
+    return set(report.failures.filter("blocks")["name"])
+
+
+def evidence(report):
+    return dict(report.failures.select("name", "evidence").rows())
 
 
 def crowd(letters, size, prefix="test"):

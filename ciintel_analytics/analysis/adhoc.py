@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 import duckdb
 import polars as pl
 
-from ciintel_analytics.analysis.session import Session
+from ciintel_analytics.analysis.session import IN_PYTHON, Session
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.store.database import plain, sql_text
 from ciintel_analytics.store.schema import PUBLIC_VIEWS
 
-_PUBLIC = ", ".join(sorted([*PUBLIC_VIEWS, "commits", "commit_files", "run_order"]))
+_PUBLIC = ", ".join(sorted([*PUBLIC_VIEWS, "commits", "commit_files", "run_order", "test_renames"]))
 _FOREIGN = re.compile(r"\b(INTERVAL|UNION|MAP|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b")
 
 
@@ -28,8 +28,8 @@ def run_sql(
         raise CiintelError(
             "sql runs on DuckDB. Leave out --engine spark, or read the export in your own Spark session."
         )
-    if re.search("run_order|commit_line", query, re.IGNORECASE):
-        session.build("run_order")
+    for step in (step for step in IN_PYTHON if step in query.lower()):
+        session.build(step)
     if golden_ids:
         database.put("golden_ids", pl.DataFrame({"test_id": golden_ids}))
         marked = "* REPLACE (golden OR test_id IN (FROM golden_ids) AS golden)"

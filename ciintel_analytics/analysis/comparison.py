@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from ciintel_analytics.analysis.renames import under_new_names
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import Side
 from ciintel_analytics.model.errors import CiintelError
@@ -18,7 +19,11 @@ def compare(session: Session, sides: Sequence[Side], summary: bool) -> pl.DataFr
             choices = listed(f"{run.run_id} ({run.suite} {run.variant})" for run in side.runs)
             raise CiintelError(f"{side.label} means several runs: {choices}. Name one, or give --variant.")
     labels = {number: side.label for number, side in enumerate(sides, 1)}
-    results = pl.concat(side.results.with_columns(side=number) for number, side in enumerate(sides, 1))
+    moves = [move for side in sides for move in side.moves]
+    results = pl.concat(
+        under_new_names(side.results, sides[-1].results, moves).with_columns(side=number)
+        for number, side in enumerate(sides, 1)
+    )
     answer = session.ask("compare_summary" if summary else "compare", sides=results, count=len(sides))
     if summary:
         return answer.with_columns(pl.col("side").replace_strict(labels, return_dtype=pl.String)).rename(

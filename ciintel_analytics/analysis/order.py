@@ -22,7 +22,7 @@ _TRUSTED_CLOCKS = 0.8
 
 class Placed(NamedTuple):
     run_order: pl.DataFrame
-    """A row per run."""
+    """A row per run. It is `abandoned` if a force-push took its commit off the default branch."""
     commit_line: pl.DataFrame
     """A row per commit on a line."""
 
@@ -35,6 +35,7 @@ class _Run(Struct):
     commit_sha: str | None
     fork_point: str | None
     on_default: bool
+    names_branch: bool | None
     time: int
     clocked: bool
 
@@ -66,18 +67,33 @@ class _Graph:
                 self.root[sha] = self.root.get(parents[0], sha) if parents else sha
 
     def draw_lines(self, runs: Iterable[_Run]) -> None:
-        tips: dict[str, tuple[int, int, str]] = {}
-        for run in runs:
-            if sha := run.commit_sha:
-                tip = (self.generation[sha], self.times.get(sha) or run.time, sha)
-                tips[self.root[sha]] = max(tips.get(self.root[sha], tip), tip)
-        for root, (_, _, sha) in sorted(tips.items()):
+        """A line ends at a tested commit that no other descends from. After a force-push, that is the newest one."""
+        tested = [(run.commit_sha, run) for run in runs if run.commit_sha]
+        named = {sha for sha, run in tested if run.names_branch}
+        behind = self.ancestors(parent for sha, _ in tested for parent in self.parents.get(sha) or ())
+        started: dict[str, int] = {}
+        for sha, run in tested:
+            started[sha] = min(started.get(sha, run.time), run.time)
+        tips: dict[str, tuple[tuple[int, int], int, tuple[int, int], str]] = {}
+        for sha, start in started.items():
+            time = (self.times.get(sha) or start, start)
+            tip = (time if sha in named and sha not in behind else (0, 0), self.generation[sha], time, sha)
+            tips[self.root[sha]] = max(tips.get(self.root[sha], tip), tip)
+        for root, (*_, sha) in sorted(tips.items()):
             line = [sha]
             while line[-1] != root:
                 line.append(self.parents[line[-1]][0])
             line.reverse()
             self.place.update((sha, (len(self.lines), depth)) for depth, sha in enumerate(line))
             self.lines.append(line)
+
+    def ancestors(self, tips: Iterable[str]) -> set[str]:
+        """With the tips themselves."""
+        reached = set(tips)
+        for sha in reversed(self.generation):
+            if sha in reached:
+                reached.update(self.parents.get(sha) or ())
+        return reached
 
     def anchors(self) -> dict[str, str]:
         """For each commit, the newest line commit that it descends from."""
@@ -95,7 +111,12 @@ def place(frame: pl.DataFrame, commits: pl.DataFrame) -> Placed:
     _number_unclocked(runs)
     graph = _Graph(commits, runs)
     graph.draw_lines(run for run in runs if run.on_default)
-    anchors = graph.anchors()
+    kept, anchors = graph.ancestors(line[-1] for line in graph.lines), graph.anchors()
+    abandoned = {
+        run.run_key
+        for run in runs
+        if run.on_default and run.names_branch and run.commit_sha and run.commit_sha not in kept
+    }
     if loose := [run for run in runs if run.commit_sha and not {run.commit_sha, run.fork_point} & anchors.keys()]:
         graph.draw_lines(loose)
         anchors = graph.anchors()
@@ -116,19 +137,23 @@ def place(frame: pl.DataFrame, commits: pl.DataFrame) -> Placed:
         away = 0 if anchor == sha else graph.generation[sha]
         return (times[anchor], started[tested[line][0]], graph.lines[line][0], depth, away, started[sha], sha, *ties)
 
-    rows: list[tuple[int, str, int, bool, str]] = []
+    rows: list[tuple[int, str, int, bool, str, bool]] = []
     for run in sorted(runs, key=key):
         sha = run.commit_sha or ""
         anchor = anchors.get(sha) or (sha and anchors[run.fork_point or ""])
         line = graph.place[anchor][0] if anchor else None
         by_ancestry = line is not None and (len(tested[line]) > 1 or len(graph.lines) == 1)
-        rows.append((run.run_key, run.run_id, len(rows) + 1, run.on_default, "ancestry" if by_ancestry else "time"))
+        ordered_by, is_abandoned = "ancestry" if by_ancestry else "time", run.run_key in abandoned
+        rows.append(
+            (run.run_key, run.run_id, len(rows) + 1, run.on_default and not is_abandoned, ordered_by, is_abandoned)
+        )
     schema = {
         "run_key": pl.Int32,
         "run_id": pl.String,
         "run_order": pl.Int32,
         "mainline": pl.Boolean,
         "ordered_by": pl.String,
+        "abandoned": pl.Boolean,
     }
     line_rows = [(sha, *where) for sha, where in graph.place.items()]
     return Placed(

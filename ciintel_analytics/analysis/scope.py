@@ -25,6 +25,10 @@ class Scope(Struct, frozen=True, eq=False):
     """Limits the rows of an answer, which still rests on the whole history."""
     evidence_since: datetime | None = None
     """Limits the runs that an answer rests on."""
+    evidence_until: datetime | None = None
+    """Leaves out the witnesses that started later."""
+    judged_ids: tuple[str, ...] = ()
+    """The runs that a gate judges, which are no evidence about themselves."""
     last_order: int | None = None
     """Leaves out the runs that come later in git order."""
     wanted_runs: pl.DataFrame | None = None

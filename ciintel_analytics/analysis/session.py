@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import polars as pl
 from msgspec.structs import asdict
 
-from ciintel_analytics.analysis import catalog, order
+from ciintel_analytics.analysis import catalog, order, renames
 from ciintel_analytics.analysis.scope import Scope, Unstored
 from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.identity import BROWSER
+from ciintel_analytics.model.runs import ChangedFile
 from ciintel_analytics.store import access
 from ciintel_analytics.store.database import Database, used
 from ciintel_analytics.store.tables import SUMMARIES
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
 
 Parameters = Mapping[str, Any]
 _ORDERED = ("run_order", "commit_line")
+_RENAMES = "test_renames"
+IN_PYTHON = (*_ORDERED, _RENAMES)
+"""The steps that are not SQL."""
 _EVERYTHING = Scope()
 
 
@@ -86,6 +91,8 @@ class Session:
             for table, rows in zip(_ORDERED, self._place_runs(parameters["unstored"]), strict=True):
                 self._provide(table, rows)
                 self._built[table] = _Built(key, parameters)
+        elif name == _RENAMES:
+            self._provide(name, self._renames())
         elif step := catalog.step(name):
             inputs = catalog.tables_in(step.sql, self.database)
             if self.cluster and step.reduces:
@@ -111,11 +118,19 @@ class Session:
         return known[name]
 
     def _provide(self, name: str, frame: pl.DataFrame) -> None:
-        if name in _ORDERED or catalog.step(name):
+        if name in IN_PYTHON or catalog.step(name):
             self.database.put("provided", frame)
             self.database.run(f"CREATE OR REPLACE TEMP TABLE {name} AS FROM provided")
         else:
             self.database.put(name, frame)
+
+    def _renames(self) -> pl.DataFrame:
+        moves = [ChangedFile(*row) for row in self.ask("file_moves").iter_rows()]
+        versioned = "SELECT count(*) FROM test_facts WHERE classname LIKE '%(%' AND regexp_matches(classname, $browser)"
+        if not moves and not self.database.value(versioned, {"browser": BROWSER}):
+            return renames.PAIRS.to_frame()
+        tests = self.database.frame("FROM test_facts")
+        return renames.pairs(tests, tests, moves)
 
     def _place_runs(self, unstored: Unstored | None) -> order.Placed:
         runs = self.ask("runs_to_order")

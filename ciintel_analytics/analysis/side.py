@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.runs import Run, RunError, Series
+from ciintel_analytics.model.runs import ChangedFile, Run, RunError, Series
 
 SERIES = list(Series._fields)
 
@@ -31,18 +31,24 @@ class Side(Struct, frozen=True):
     """The names or folders of those that left no report."""
     commits: pl.DataFrame | None = None
     """Those that its files describe."""
+    is_stored: bool = False
+    moves: tuple[ChangedFile, ...] = ()
+    """Files that are known to have been moved, by which an earlier side's tests are matched with these."""
 
     def check_executed(self) -> None:
         if not (self.results["status"] != "skipped").any():
             why = f"It reports: {self.errors[0].error.message[:300]}" if self.errors else "Check that the tests ran."
             raise CiintelError(f"{self.label}: no test was executed, so there is nothing to judge. {why}")
 
-    def only(self, series: Series) -> "Side":
+    def only(self, *series: Series) -> "Side":
+        wanted = pl.any_horizontal(
+            (pl.col("suite") == one.suite) & (pl.col("variant") == one.variant) for one in series
+        )
         return replace(
             self,
-            runs=tuple(run for run in self.runs if run.series == series),
-            results=self.results.filter(suite=series.suite, variant=series.variant),
-            errors=tuple(error for error in self.errors if error.series == series),
+            runs=tuple(run for run in self.runs if run.series in series),
+            results=self.results if len(series) == len(self.runs) else self.results.filter(wanted),
+            errors=tuple(error for error in self.errors if error.series in series),
         )
 
 

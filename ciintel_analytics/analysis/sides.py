@@ -23,7 +23,7 @@ from ciintel_analytics.model.branches import EVERY_BRANCH
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.frames import runs_in
 from ciintel_analytics.model.phrases import listed
-from ciintel_analytics.model.runs import Run
+from ciintel_analytics.model.runs import ChangedFile, Run
 from ciintel_analytics.store import rows
 from ciintel_analytics.store.access import NoStoreError
 from ciintel_analytics.store.export.merging import load_of
@@ -33,6 +33,7 @@ from ciintel_analytics.store.scratch import Scratch, is_plain
 from ciintel_analytics.store.tables import ERRORS, SHARDS
 
 _METADATA = "SELECT run_id, key, value FROM metadata_facts JOIN wanted_runs USING (run_key)"
+_CHANGES = "SELECT run_id, path, old_path, added, deleted FROM change_facts JOIN wanted_runs USING (run_key)"
 _PARTS = "SELECT parts.*, run_id FROM parts JOIN wanted_runs USING (run_key) ORDER BY part_key"
 _ATTEMPTS = "FROM run_attempts ORDER BY part_key, test_key, ordinal"
 
@@ -103,15 +104,22 @@ class Sides(Struct, frozen=True):
         )
         among = replace(among, branch=among.branch or EVERY_BRANCH, evidence_since=among.since)
         chosen = meant_by(session.query("FROM wanted_runs ORDER BY run_order DESC", among), reference, self.checkout)
-        scope = Scope(wanted_runs=chosen)
-        runs = runs_in(chosen, session.query(_METADATA, scope))
-        return Side(
-            reference,
-            tuple(runs),
-            session.ask("side", scope),
-            errors_in(session, scope),
-            tuple(missing_shards(session, scope)),
-        )
+        moves = tuple(ChangedFile(*row) for row in session.ask("file_moves").iter_rows())
+        return replace(stored_side(session, reference, chosen), moves=moves)
+
+
+def stored_side(session: Session, label: str, chosen: pl.DataFrame) -> Side:
+    """`chosen` are rows of wanted_runs."""
+    scope = Scope(wanted_runs=chosen)
+    changes = session.query(_CHANGES, scope).partition_by("run_id", as_dict=True, include_key=False)
+    runs = [
+        replace(run, changes=tuple(map(ChangedFile._make, own.iter_rows())))
+        if (own := changes.get((run.run_id,))) is not None
+        else run
+        for run in runs_in(chosen, session.query(_METADATA, scope))
+    ]
+    results, missing = session.ask("side", scope), tuple(missing_shards(session, scope))
+    return Side(label, tuple(runs), results, errors_in(session, scope), missing, is_stored=True)
 
 
 def _is_reference(given: Input) -> bool:
@@ -134,6 +142,7 @@ def _side_of(label: str, loads: Sequence[Load], stored: Sequence[Load], scratch:
             () if plain else errors_in(session, Scope()),
             (*loads[0].empty_runs, *(() if plain else missing_shards(session, Scope()))),
             pl.concat(commits) if commits else None,
+            moves=tuple(change for load in loads for run in load.runs for change in run.changes if change.old_path),
         )
 
 

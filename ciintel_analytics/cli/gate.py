@@ -5,11 +5,16 @@ from typing import Annotated, Literal
 
 from typer import Argument, Context, Exit, Option
 
-from ciintel_analytics.cli.options import Db, Engine, Format, Golden, Repo, Suite, Variant, open_history
+from ciintel_analytics.cli.feedback import ProgressLine
+from ciintel_analytics.cli.options import Branch, Db, Engine, Format, Golden, Repo, Since, Suite, Variant, open_history
 from ciintel_analytics.model.errors import log
 
 _SIDE = "A file, a folder or a stored run."
 _ACTIONS = "allow|warn|fail"
+_Rate = Annotated[
+    float | None,
+    Option(metavar="RATE", help="On history: the share of clean builds that may be blocked. Default 0.05."),
+]
 
 
 def gate(
@@ -29,15 +34,15 @@ def gate(
     on_new_tasks: Annotated[str | None, Option(metavar=_ACTIONS, help="Default allow.")] = None,
     on_removed_tasks: Annotated[str | None, Option(metavar=_ACTIONS, help="Default warn.")] = None,
     on_new_failures: Annotated[str | None, Option(metavar=_ACTIONS, help="Default warn.")] = None,
-    false_alarm_rate: Annotated[
-        float | None,
-        Option(metavar="RATE", help="On history: the share of clean runs that may be blocked. Default 0.05."),
+    on_new_flakes: Annotated[
+        str | None, Option(metavar=_ACTIONS, help="For a new or steady test that passed on a retry. Default warn.")
     ] = None,
+    false_alarm_rate: _Rate = None,
     format: Annotated[
         Literal["human", "json", "markdown", "github-actions"], Option("--format", "-f", case_sensitive=False)
     ] = "human",
     suite: Suite = None,
-    variant: Variant = None,
+    variant: Annotated[str | None, Option(metavar="NAME", help="Judge one variant, and expect no other.")] = None,
     commit: Annotated[str | None, Option(metavar="REV", help="The commit that was tested, if not HEAD.")] = None,
     db: Db = None,
     repo: Repo = ".",
@@ -60,6 +65,7 @@ def gate(
         on_new_tasks=on_new_tasks,
         on_removed_tasks=on_removed_tasks,
         on_new_failures=on_new_failures,
+        on_new_flakes=on_new_flakes,
         false_alarm_rate=false_alarm_rate,
         suite=suite,
         variant=variant,
@@ -74,6 +80,37 @@ def gate(
         except OSError as error:
             log.warning("The step summary was not written to %s: %s.", summary, error.strerror)
     raise Exit(report.exit_code)
+
+
+def backtest(
+    summary: Annotated[bool, Option("--summary", help="Only the counts.")] = False,
+    false_alarm_rate: _Rate = None,
+    suite: Suite = None,
+    variant: Variant = None,
+    branch: Branch = None,
+    since: Since = None,
+    limit: Annotated[int | None, Option(metavar="N", min=0, help="Replay only the newest N builds.")] = None,
+    format: Format = "table",
+    db: Db = None,
+    repo: Repo = ".",
+) -> None:
+    """What would the gate have said of each stored build?
+
+    Each is judged only by the builds before it. Run this before you make the gate a required check.
+    """
+    from ciintel_analytics.cli.output import show_backtest
+
+    with ProgressLine() as progress:
+        rows = open_history(db, repo).backtest(
+            false_alarm_rate=false_alarm_rate,
+            suite=suite,
+            variant=variant,
+            branch=branch,
+            since=since,
+            limit=limit,
+            progress=progress,
+        )
+    show_backtest(rows, summary, format)
 
 
 def quarantine(context: Context, format: Format = "table", db: Db = None, repo: Repo = ".") -> None:

@@ -18,7 +18,7 @@ PROGRAM = "ciintel-analytics"
 COMMANDS = {
     "demo": "demo",
     "ingest": "data",
-    "gate": "gate",
+    **dict.fromkeys(("gate", "backtest"), "gate"),
     **dict.fromkeys(("flaky", "regressions", "slowdowns", "incidents", "failures", "golden", "trend"), "listings"),
     **dict.fromkeys(("runs", "test", "compare", "reliability", "selection", "sql"), "listings"),
     **dict.fromkeys(("report", "backfill", "export", "prune"), "data"),

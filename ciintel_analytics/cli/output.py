@@ -30,6 +30,20 @@ def show_listing(ask: Callable[..., pl.DataFrame], question: str, flags: dict[st
     show(rows, name, format, flags["limit"])
 
 
+def show_backtest(builds: pl.DataFrame, only_summary: bool, format: str) -> None:
+    """People get the counts, and then the builds that did not simply pass."""
+    from ciintel_analytics.gate.backtest import summary
+
+    if only_summary or format in ("json", "csv"):
+        show(summary(builds) if only_summary else builds, "backtest_summary" if only_summary else "backtest", format, 0)
+        return
+    show(summary(builds), "backtest_summary", format, 0)
+    if len(builds):
+        print()
+        order = pl.col("result").replace_strict(["missed", "false alarm"], [0, 1], default=2)
+        show(builds.filter(pl.col("result") != "passed").sort(order, maintain_order=True), "backtest", format, 0)
+
+
 def show(rows: pl.DataFrame, name: str | None, format: str, limit: int | None) -> None:
     """`name` is that of a listing, or None for a user's own query. Only a table is cut short, and it says so."""
     listing = LISTINGS[name] if name else None

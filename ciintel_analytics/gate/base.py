@@ -1,12 +1,15 @@
 """Find the stored runs that a change is judged against."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ciintel_analytics.analysis.scope import Scope, Unstored
 from ciintel_analytics.analysis.session import Session
+from ciintel_analytics.analysis.side import Side
 from ciintel_analytics.ci import variables
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.branches import USUAL_DEFAULTS
@@ -22,34 +25,42 @@ class Base(Struct, frozen=True):
     branch: str | None
     fork_point: str | None
     runs: pl.DataFrame
-    other_variants: pl.DataFrame
+    """Rows of wanted_runs: those of the suite on every variant, in order."""
+    scope: Scope
 
 
-def find_base(
-    session: Session, run: Run, commits: pl.DataFrame | None, checkout: Checkout, given: str | None, variant: str | None
-) -> Base:
-    variant = run.variant if variant is None else variant
+def find_base(session: Session, build: Side, checkout: Checkout, given: str | None, variants: Sequence[str]) -> Base:
+    """The history of runs that share a suite and a commit. It must hold each of the `variants`."""
+    run = max(build.runs, key=lambda run: run.started_at or run.seen_at or datetime.max.replace(tzinfo=UTC))
     branch, fork = _fork(session, run, checkout, given)
-    at = fork or run.commit_sha
+    at, commits = fork or run.commit_sha, build.commits
     if at and checkout.repo and checkout.resolve(at):
         walked = checkout.ancestry([at], stored_commits(session.database))
         commits = walked if commits is None else pl.concat([commits, walked])
 
     base_names = (None, branch, run.default_branch, *USUAL_DEFAULTS)
     of_the_base = at == run.commit_sha and not run.pull_request and run.branch in base_names
-    scope = Scope(run.suite, unstored=Unstored(_stand_in(session, run, at, of_the_base), commits))
-    itself = run.twin_id or run.run_id
+    scope = Scope(
+        run.suite,
+        unstored=Unstored(_stand_in(session, run, at, of_the_base), commits),
+        judged_ids=tuple(one.twin_id or one.run_id for one in build.runs),
+        evidence_until=run.started_at if build.is_stored else None,
+    )
 
-    runs = session.ask("base_runs", scope, base=branch, itself=itself)
-    if variant not in runs["variant"] and not at and run.branch:
-        runs = session.ask("base_runs", scope, base=run.branch, itself=itself)
+    def holds_all(runs: pl.DataFrame) -> bool:
+        return set(variants) <= set(runs["variant"].unique())
+
+    # Other variants of the judged build are no part of its history.
+    elsewhere = (pl.col("run") != run.run) | pl.col("commit_sha").ne_missing(run.commit_sha) | (not run.commit_sha)
+    runs = session.ask("base_runs", scope, base=branch).filter(elsewhere | pl.col("variant").is_in(variants))
+    if not holds_all(runs) and not at and run.branch:
+        runs = session.ask("base_runs", scope, base=run.branch)
     # A commit of the base itself is judged by the commits before it, or a second try would excuse its failure.
-    if at and of_the_base:
-        earlier = runs.filter(pl.col("commit_sha").ne_missing(at))
-        runs = earlier if variant in earlier["variant"] else runs
-    if variant not in runs["variant"]:
-        raise _no_history(session, run, variant, branch, fork)
-    return Base(branch, fork, runs.filter(variant=variant), runs.filter(pl.col("variant") != variant))
+    if at and of_the_base and holds_all(earlier := runs.filter(pl.col("commit_sha").ne_missing(at))):
+        runs = earlier
+    if lacking := set(variants) - set(runs["variant"].unique()):
+        raise _no_history(session, run, min(lacking), branch, fork)
+    return Base(branch, fork, runs, replace(scope, wanted_runs=runs))
 
 
 def _stand_in(session: Session, run: Run, at: str | None, of_the_base: bool) -> pl.DataFrame:

@@ -1,11 +1,16 @@
 """The frame of tests that a gate judges: what its rows mean, and what the team's settings add to them."""
 
+import re
+from collections import defaultdict
+
 import polars as pl
 
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.patterns import LABEL, covered_by, matching
 from ciintel_analytics.model.settings import Settings
 
+_PLACE = ("suite", "variant", "classname")
+_FRAMING = re.compile(r"^(Failed|\s*(=== [A-Z]+|--- [A-Z]+:) .*)$", re.MULTILINE)
 RED = pl.col("status").is_in(["failed", "error"]).fill_null(False)
 WAS_RED = pl.col("baseline_status").is_in(["failed", "error"]).fill_null(False)
 RAN = (pl.col("status") != "skipped").fill_null(False)
@@ -26,8 +31,29 @@ def marked(tests: pl.DataFrame, settings: Settings, several_series: bool) -> pl.
         for entry in entries:
             rows = some.filter(covered_by(entry))["row"]
             muted = muted.scatter(rows, f"until {entry.expires}: {entry.reason}") if len(rows) else muted
-        tests = tests.with_columns(muted)
+        tests = _with_muted_parents(tests.with_columns(muted))
     return tests.sort("id", "test_id")
+
+
+def _with_muted_parents(tests: pl.DataFrame) -> pl.DataFrame:
+    """Go fails every parent of a failed subtest. One that has no complaint of its own is muted with its subtests."""
+    is_go = pl.col("name").str.contains(r"^(Test|Fuzz)[^a-z]")
+    red = tests.with_row_index("row").filter(RED & is_go)
+    muted = tests["muted"]
+    failed_below: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    deepest_first = red.sort(pl.col("name").str.len_chars(), descending=True)
+    for row, *where, name, reason, golden, message in deepest_first.select(
+        "row", *_PLACE, "name", "muted", "golden", "message"
+    ).rows():
+        below = failed_below[*where, name]
+        if not reason and not golden and below and all(below) and not _FRAMING.sub("", message or "").strip():
+            reason = (
+                f"only through a quarantined subtest, {below[0].removeprefix('only through a quarantined subtest, ')}"
+            )
+            muted = muted.scatter(row, reason)
+        for end in (at for at, letter in enumerate(name) if letter == "/"):
+            failed_below[*where, name[:end]].append(reason)
+    return tests.with_columns(muted)
 
 
 def unmuted(tests: pl.DataFrame, label: str) -> pl.DataFrame:

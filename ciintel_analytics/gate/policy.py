@@ -7,11 +7,13 @@ import polars as pl
 from msgspec import Struct
 
 from ciintel_analytics.analysis.side import SeriesError, Side
-from ciintel_analytics.gate.judged import HAD_RUN, RED, WAS_RED
+from ciintel_analytics.gate.judged import HAD_RUN, RED
 from ciintel_analytics.gate.rates import Rates
+from ciintel_analytics.gate.rules import Rules
 from ciintel_analytics.gate.verdict import (
     BROKEN,
     FLAKY,
+    LIKELY,
     NEW,
     QUARANTINED,
     GoldenFailure,
@@ -23,16 +25,29 @@ from ciintel_analytics.gate.verdict import (
 from ciintel_analytics.model.patterns import matching
 from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.model.runs import RunError
-from ciintel_analytics.model.settings import Action, Policy, Settings
+from ciintel_analytics.model.settings import Action, Policy
 
-_FAILURE_COLUMNS = ["test_id", "label", "blocks", "evidence", "broken_commit", "golden", "status", "classname", "name"]
-_FAILURE_COLUMNS += ["variant", "file", "message"]
+_FAILURE_COLUMNS = [
+    "test_id",
+    "label",
+    "blocks",
+    "evidence",
+    "chance",
+    "broken_commit",
+    "golden",
+    "status",
+    "classname",
+    "name",
+]
+_FAILURE_COLUMNS += ["variant", "file", "headline", "message"]
+_FETCH = "Fetch it (in actions/checkout, raise `fetch-depth`)."
 
 
 class Finding(NamedTuple):
     effect: Action | Literal["doubt"]
     """A doubt means that the gate cannot tell."""
     message: str
+    next_step: str | None = None
 
 
 class Case(Struct, frozen=True):
@@ -41,7 +56,7 @@ class Case(Struct, frozen=True):
     baseline_label: str
     current: Side
     tests: pl.DataFrame
-    """Marked, and with `baseline_status`, `status`, `label`, `evidence`, `broken_commit` and `blocks`."""
+    """Marked, and with `baseline_status`, `status`, `is_new`, `is_new_flake`, `is_fixed` and a failure's columns."""
     rates: Rates
     new_errors: Sequence[RunError]
     findings: Sequence[Finding] = ()
@@ -55,11 +70,12 @@ class _Changes(NamedTuple):
     removed: list[str]
     skipped: list[str]
     failing: list[str]
+    flaking: list[str]
     fixed: list[str]
 
 
-def conclude(case: Case, settings: Settings) -> Verdict:
-    policy, rates = settings.gate, case.rates
+def conclude(case: Case, rules: Rules) -> Verdict:
+    policy, rates = rules.settings.gate, case.rates
     changes, golden = _changes(case.tests), case.tests.filter("golden")
     golden_failures = [
         GoldenFailure(
@@ -70,12 +86,13 @@ def conclude(case: Case, settings: Settings) -> Verdict:
         )
         for row in golden.filter(pl.col("status").ne_missing("passed")).iter_rows(named=True)
     ]
-    findings = list(_findings(case, changes, golden_failures, settings))
+    findings = list(_findings(case, changes, golden_failures, rules))
     doubts, errors, warnings = ([f.message for f in findings if f.effect == kind] for kind in ("doubt", "fail", "warn"))
+    outcome = _outcome(golden_failures if policy.golden_must_pass else [], bool(doubts), bool(errors))
     return Verdict(
         baseline_file=case.baseline_label,
         current_file=case.current.label,
-        outcome=_outcome(golden_failures if policy.golden_must_pass else [], bool(doubts), bool(errors)),
+        outcome=outcome,
         baseline_pass_rate=float(rates.baseline),
         current_pass_rate=float(rates.current),
         pass_rate_delta=float(rates.current - rates.baseline),
@@ -88,22 +105,26 @@ def conclude(case: Case, settings: Settings) -> Verdict:
         new_tasks=changes.new,
         removed_tasks=changes.removed,
         new_failures=changes.failing,
+        new_flakes=changes.flaking,
         fixed=changes.fixed,
         on_new_tasks=policy.on_new_tasks,
         on_removed_tasks=policy.on_removed_tasks,
         on_new_failures=policy.on_new_failures,
+        on_new_flakes=policy.on_new_flakes,
         run_errors=[NewRunError(scope=error.scope, message=error.message) for error in case.new_errors],
         warnings=warnings,
-        errors=doubts[::-1] + errors,
+        errors=errors + doubts if outcome == "golden_failure" else doubts + errors,
+        next_steps=list(dict.fromkeys(finding.next_step for finding in findings if finding.next_step)),
+        policy_changes=list(rules.loosened),
         history=list(case.history),
         failures=_failures(case.tests, policy),
     )
 
 
 def new_errors(current: Sequence[SeriesError], baseline: Sequence[SeriesError]) -> list[RunError]:
-    """An error is known by where it is, or failing that by what it says."""
-    known = {error.scope or error.message for _, error in baseline}
-    return [error for _, error in current if (error.scope or error.message) not in known]
+    """An error is known to its own series by where it is, or failing that by what it says."""
+    known = {(series, error.scope or error.message) for series, error in baseline}
+    return [error for series, error in current if (series, error.scope or error.message) not in known]
 
 
 def _outcome(golden_failures: Sequence[GoldenFailure], in_doubt: bool, failed: bool) -> Outcome:
@@ -116,40 +137,47 @@ def _outcome(golden_failures: Sequence[GoldenFailure], in_doubt: bool, failed: b
 def _changes(tests: pl.DataFrame) -> _Changes:
     unmuted = pl.col("muted").is_null()
     chosen = {
-        "new": pl.col("baseline_status").is_null(),
-        "removed": pl.col("status").is_null() & unmuted,
+        "new": pl.col("is_new"),
+        "removed": pl.col("status").is_null() & pl.col("baseline_status").is_not_null() & unmuted,
         "skipped": HAD_RUN & (pl.col("status") == "skipped") & unmuted,
         "failing": RED & (pl.col("label") == NEW),
-        "fixed": WAS_RED & (pl.col("status") == "passed"),
+        "flaking": pl.col("is_new_flake") & unmuted,
+        "fixed": pl.col("is_fixed"),
     }
     ids = tests.select(**{key: pl.col("id").filter(condition).implode() for key, condition in chosen.items()})
     return _Changes(**ids.row(0, named=True))
 
 
-def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], settings: Settings) -> Iterator[Finding]:
-    policy, rates = settings.gate, case.rates
+def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], rules: Rules) -> Iterator[Finding]:
+    policy, rates = rules.settings.gate, case.rates
+    golden_ids = [failure["test_id"] for failure in golden]
+    yield from _about("fail" if policy.golden_must_pass else "warn", golden_ids, "did not pass", "golden test")
     if rates.exceeded:
         yield Finding(
             "fail", f"The pass rate dropped by {float(rates.drop):.3g} points, and {rates.tolerated:g} are tolerated."
         )
     yield from case.findings
-    golden_ids = [failure["test_id"] for failure in golden]
-    yield from _about("fail" if policy.golden_must_pass else "warn", golden_ids, "did not pass", "golden test")
     yield from _about(policy.on_new_tasks, changes.new, "not in the baseline")
     yield from _about(policy.on_removed_tasks, changes.removed, "missing now")
     yield from _about("allow" if policy.on_removed_tasks == "allow" else "warn", changes.skipped, "newly skipped")
     if not case.history or policy.on_new_failures == "fail":
         yield from _about(policy.on_new_failures, changes.failing, "newly failing")
+    yield from _about(policy.on_new_flakes, changes.flaking, "passed only on a retry, and had not flaked before")
     places = [error.scope or error.message[:60] for error in case.new_errors]
     yield from _about("fail", places, "outside any test", "new error")
-    for pattern in settings.golden:
+    for pattern in rules.settings.golden:
         if case.tests.filter("golden").filter(matching([pattern])).is_empty():
             yield Finding("warn", f"The golden pattern {pattern} matches no test here.")
+    if rules.loosened:
+        yield Finding("warn", f"This change's own ciintel.toml {'; '.join(rules.loosened)}.")
+    lacks_fork = "the checkout lacks the fork point, whose golden patterns count too"
+    if rules.unread == "edited":
+        yield Finding("doubt", f"This change edits ciintel.toml, and {lacks_fork}.", _FETCH)
+    elif rules.unread and case.tests.select((RED & ~pl.col("blocks")).any()).item():
+        yield Finding("warn", f"Failures were excused, but {lacks_fork}. {_FETCH}")
     if missing := case.current.missing_shards:
-        yield Finding(
-            "doubt",
-            f"{count(len(missing), 'shard')} left a run.json and no report: {listed(missing, 3)}. Re-run that job.",
-        )
+        message = f"{count(len(missing), 'shard')} left a run.json and no report: {listed(missing, 3)}."
+        yield Finding("doubt", message, f"Re-run the job of {listed(missing, 3)}.")
 
 
 def _about(action: Action, ids: Sequence[str], what: str, noun: str = "test") -> list[Finding]:
@@ -159,6 +187,6 @@ def _about(action: Action, ids: Sequence[str], what: str, noun: str = "test") ->
 def _failures(tests: pl.DataFrame, policy: Policy) -> pl.DataFrame:
     blocks = pl.col("blocks") | (pl.col("golden") & policy.golden_must_pass)
     blocks |= (pl.col("label") == NEW) & (policy.on_new_failures == "fail")
-    order = pl.col("label").replace_strict([NEW, FLAKY, BROKEN, QUARANTINED], range(4))
+    order = pl.col("label").replace_strict([NEW, FLAKY, LIKELY, BROKEN, QUARANTINED], range(5))
     red = tests.filter(RED).with_columns(test_id="id", blocks=blocks)
     return red.sort(~pl.col("blocks"), order, maintain_order=True).select(_FAILURE_COLUMNS)

@@ -8,9 +8,10 @@ import polars as pl
 from ciintel_analytics.model.settings import Action
 
 Outcome = Literal["pass", "regression", "golden_failure", "inconclusive"]
-Label = Literal["new failure", "known flaky", "already broken on the base", "quarantined"]
+Label = Literal["new failure", "known flaky", "likely flake", "already broken on the base", "quarantined"]
 NEW: Final = "new failure"
 FLAKY: Final = "known flaky"
+LIKELY: Final = "likely flake"
 BROKEN: Final = "already broken on the base"
 QUARANTINED: Final = "quarantined"
 _EXIT_CODES: dict[Outcome, int] = {"pass": 0, "regression": 1, "golden_failure": 2, "inconclusive": 3}
@@ -42,7 +43,7 @@ class BaseUsed(TypedDict):
     first_commit: str | None
     last_commit: str | None
     ordered_by: Literal["ancestry", "time"]
-    mode: Literal["steady", "noisy"]
+    noisy: bool
     false_alarm_rate: float
     rate_is_promised: bool
     first_failure_rate: float
@@ -81,18 +82,27 @@ class Verdict:
     new_tasks: list[str]
     removed_tasks: list[str]
     new_failures: list[str]
+    new_flakes: list[str]
     fixed: list[str]
     on_new_tasks: Action
     on_removed_tasks: Action
     on_new_failures: Action
+    on_new_flakes: Action
     run_errors: list[NewRunError]
     """Only those that the baseline did not have."""
     warnings: list[str]
     errors: list[str]
+    next_steps: list[str]
+    """What would settle each error."""
+    policy_changes: list[str]
+    """What the change's own ciintel.toml loosens."""
     history: list[SeriesHistory]
     """Empty for the gate on two runs."""
     failures: pl.DataFrame
-    """Each red test, with its `label`, its `evidence`, and whether it `blocks`."""
+    """Each red test, with its `label`, its `evidence`, its `chance` on an unchanged base, and whether it `blocks`."""
+
+    def __bool__(self) -> bool:
+        return self.outcome == "pass"
 
     @property
     def exit_code(self) -> int:

@@ -66,6 +66,14 @@ class Checkout:
 
         return walk(self.repo, tips, known, since)
 
+    def read(self, commit: str, path: str) -> str | None:
+        """The text of a file in a commit. None where it has no such file, or the clone lacks it."""
+        if self.repo is None:
+            return None
+        from ciintel_analytics.git.repository import read_file
+
+        return read_file(self.repo, commit, path)
+
     def changes(self, base: str, head: str) -> tuple[ChangedFile, ...] | None:
         """The files that differ between two commits. None where the clone lacks what that takes."""
         old, new = self.resolve(base), self.resolve(head)

@@ -37,6 +37,13 @@ def resolve(repo: pygit2.Repository, revision: str) -> str | None:
         return None
 
 
+def read_file(repo: pygit2.Repository, commit: str, path: str) -> str | None:
+    try:
+        return repo.revparse_single(f"{commit}:{path}").peel(pygit2.Blob).data.decode("utf-8-sig", "replace")
+    except (pygit2.GitError, KeyError, ValueError):
+        return None
+
+
 def is_shallow(repo: pygit2.Repository) -> bool:
     """Whether history is cut off. Unlike `repo.is_shallow`, this is right in a linked worktree."""
     return _shared(repo).is_shallow

@@ -120,6 +120,7 @@ class History(Listings):
         on_new_tasks: str | None = None,
         on_removed_tasks: str | None = None,
         on_new_failures: str | None = None,
+        on_new_flakes: str | None = None,
         false_alarm_rate: float | None = None,
         suite: str | None = None,
         variant: str | None = None,
@@ -132,6 +133,7 @@ class History(Listings):
         """
         from ciintel_analytics.analysis.sides import Sides
         from ciintel_analytics.gate import two_runs
+        from ciintel_analytics.gate.rules import Rules
         from ciintel_analytics.render.gate_report import GateReport
 
         if baseline is not None and (base or base_variant):
@@ -145,18 +147,46 @@ class History(Listings):
             on_new_tasks=on_new_tasks,
             on_removed_tasks=on_removed_tasks,
             on_new_failures=on_new_failures,
+            on_new_flakes=on_new_flakes,
             false_alarm_rate=false_alarm_rate,
         )
         settings = replace(checkout.settings, gate=policy, golden=tuple(as_list(golden)) or checkout.settings.golden)
+        rules = Rules(settings, golden_is_given=bool(golden))
         flags = Flags.given(suite=suite, variant=variant, commit_sha=commit)
         sides = Sides(partial(self._place.open, checkout), checkout, flags)
         if baseline is None:
             from ciintel_analytics.gate import on_history
+            from ciintel_analytics.gate.build import Request
 
+            request = Request(rules, checkout, variant, base_variant)
             with sides.with_history(current) as (session, side):
-                return GateReport(**vars(on_history.judge(session, side, settings, checkout, base, base_variant)))
+                return GateReport(**vars(on_history.judge(session, side, request, base)))
         with sides.alone(baseline, current) as (session, (before, after)):
-            return GateReport(**vars(two_runs.judge(session, before, after, settings)))
+            return GateReport(**vars(two_runs.judge(session, before, after, rules, checkout)))
+
+    def backtest(
+        self,
+        *,
+        summary: bool = False,
+        false_alarm_rate: float | None = None,
+        suite: str | None = None,
+        variant: str | None = None,
+        branch: str | None = None,
+        since: When | None = None,
+        limit: int | None = None,
+        progress: Progress = silent,
+    ) -> pl.DataFrame:
+        """What would the gate have said of each stored build, and was it right? `summary` gives only the counts.
+
+        Each build is judged by those before it. `since` and `limit` choose the newest builds to replay.
+        """
+        from ciintel_analytics.gate import backtest
+
+        filters.checked_limit(limit)
+        with self._place.open(checkout := self._place.checkout()) as session:
+            scope = filters.checked_order(session, filters.scope_of(session, Filters(suite, variant, branch, since)))
+            rows = backtest.replay(session, scope, checkout, false_alarm_rate, limit, progress)
+        return backtest.summary(rows) if summary else rows
 
     def compare(
         self,

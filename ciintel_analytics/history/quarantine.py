@@ -17,6 +17,8 @@ from ciintel_analytics.runners import skip_lists
 
 _CLEAN_RUNS = 20
 _HARMFUL_RUNS, _HARMFUL_RATE = 3, 0.02
+_STILL_FAILS = (1 - pl.col("red_runs") / (pl.col("runs") - pl.col("quiet")).clip(1)) ** pl.col("quiet") >= 0.01
+"""Its passes since its last flake could be luck, at the rate that it had until then."""
 _ENTRIES = pl.Schema({**dict.fromkeys(("test", "suite", "variant", "reason"), pl.String), "expires": pl.Date})
 _SUGGESTIONS = pl.Schema(dict.fromkeys(("action", "test", "variant", "why"), pl.String))
 
@@ -77,7 +79,9 @@ class Quarantine:
         if tests is None:
             raise CiintelError("Suggestions need a history. Load one with `ingest`, or give --db.")
         rows: list[tuple[str, str, str | None, str]] = []
-        unmuted = tests.filter("flaky", ~pl.col("golden"))
+        unmuted = tests.filter(
+            "flaky", ~pl.col("golden"), ~pl.col("broken").any().over("suite", "test_id"), _STILL_FAILS
+        )
         for entry in self._entries():
             matched = tests.filter(covered_by(entry))
             clean = min(matched["clean_runs"], default=0)

@@ -25,6 +25,11 @@ _TOP_FOLDERS = (
     {"src", "lib"},
     {"test", "tests", "spec", "specs", "__tests__", "e2e", "cypress"},
 )
+BROWSER = (
+    r"^((?:Headless[ _]?)?(?:Mobile[ _])?(?:Chrome|Chromium|Firefox|Safari|Edge?|Opera|IE|PhantomJS|Electron|WebKit)"
+    r"(?:[ _]?(?:Headless|Mobile))?)[ _][0-9]+(?:[._][0-9]+)*([ _]\([^)0-9]*?)(?:[ _][0-9][0-9._]*|([0-9][^)]*))?\)"
+)
+"""Karma starts a classname with the browser and its system, each with a version: `Chrome_120_0_(Mac_OS_10_15_7)`."""
 _COMMON_FILE = re.compile(r"(?:index|main|test|spec|utils?|helpers?|page|route)\.")
 
 
@@ -62,6 +67,7 @@ def place(classname: str) -> str:
 @lru_cache(maxsize=1 << 14)
 def _place(classname: str, file: str | None) -> tuple[str, str | None, str]:
     """The classname and file as they are stored, and what of them goes into the id."""
+    classname = re.sub(BROWSER, r"\1\2\3)", classname)
     if (path := _PATH.match(classname)) and re.search(r"[\\/]|[._](?:test|spec|cy)\.", path[2]):
         project, location = path[1] or "", portable(path[2])
         classname = project + location + classname[path.end() :]

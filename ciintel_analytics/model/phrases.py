@@ -16,3 +16,9 @@ def listed(values: Iterable[object], most: int = 12) -> str:
 def natural(text: str) -> list[str | int]:
     """A sort key under which run-2 comes before run-10."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,30})", text))]
+
+
+def one_in(chance: float) -> str:
+    if chance < 1e-6:
+        return "less than once in a million times"
+    return "most of the time" if chance > 0.6 else f"about once in {float(f'{1 / chance:.2g}'):,.0f} times"

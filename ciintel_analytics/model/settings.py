@@ -23,6 +23,9 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     on_new_tasks: Action = "allow"
     on_removed_tasks: Action = "warn"
     on_new_failures: Action = "warn"
+    on_new_flakes: Action = "warn"
+    variants: tuple[str, ...] | None = None
+    """The variants that a build must hold. None expects those of the base's recent builds."""
     false_alarm_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.05
 
     def overridden(self, **flags: object) -> "Policy":
@@ -58,7 +61,9 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True):
 _ALLOWED = {
     "max_regression_pct": "It must be 0 or more, in percentage points.",
     "false_alarm_rate": "It must lie between 0 and 1.",
-    **dict.fromkeys(("on_new_tasks", "on_removed_tasks", "on_new_failures"), "It must be allow, warn or fail."),
+    **dict.fromkeys(
+        ("on_new_tasks", "on_removed_tasks", "on_new_failures", "on_new_flakes"), "It must be allow, warn or fail."
+    ),
 }
 
 
@@ -71,18 +76,25 @@ def locate(folders: Iterable[Path]) -> Path:
 def read(path: Path) -> Settings:
     if not path.exists():
         return Settings()
+    try:
+        return parse(path.read_text("utf-8-sig"), str(path))
+    except UnicodeDecodeError:
+        raise CiintelError(f"{path}: its text is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+    except OSError as error:
+        raise CiintelError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
+
+
+def parse(text: str, path: str) -> Settings:
     import tomllib
 
     try:
-        return msgspec.convert(_tidied(tomllib.loads(path.read_text("utf-8-sig"))), Settings, strict=False)
-    except UnicodeDecodeError:
-        raise CiintelError(f"{path}: its text is not UTF-8, which TOML requires. Save it as UTF-8.") from None
+        return msgspec.convert(_tidied(tomllib.loads(text)), Settings, strict=False)
     except msgspec.ValidationError as error:
         shape = Policy if "$.gate" in str(error) else Muted if "$.quarantine" in str(error) else Settings
         allowed = next((text for key, text in _ALLOWED.items() if f".{key}`" in str(error)), None)
         advice = allowed or f"The keys there are {', '.join(shape.__struct_fields__)}."
         raise CiintelError(f"{path}: {str(error).replace('$.', '')}. {advice}") from None
-    except (ValueError, OSError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise CiintelError(f"{path} cannot be read as TOML: {error}. Mend the file.") from None
 
 
@@ -100,6 +112,12 @@ def _tidied(table: dict[str, Any]) -> dict[str, Any]:
         elif isinstance(value, datetime):
             value = value.date()
         elif isinstance(value, str):
-            value = value.strip().lower() if key.startswith("on_") else [value] if key == "golden" else value.strip()
+            value = (
+                value.strip().lower()
+                if key.startswith("on_")
+                else [value]
+                if key in ("golden", "variants")
+                else value.strip()
+            )
         tidy[key] = value
     return tidy

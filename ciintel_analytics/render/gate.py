@@ -9,7 +9,7 @@ from ciintel_analytics.gate.verdict import Verdict
 from ciintel_analytics.render.tables import safe_json
 from ciintel_analytics.render.terminal import cut, paint, width
 from ciintel_analytics.render.text import markdown, one_line, shorten, workflow_data
-from ciintel_analytics.render.verdict_outline import HEADLINES, Severity, facts, sections
+from ciintel_analytics.render.verdict_outline import HEADLINES, Section, Severity, facts, sections
 
 _TERMINAL_ROWS = 10
 _COMMENT_ROWS = 20
@@ -27,31 +27,35 @@ def first_line(message: str) -> str:
 
 
 def human(verdict: Verdict) -> str:
-    size = width()
-    colour = "green" if verdict.exit_code == 0 else "red"
-    lines = [paint(f"{HEADLINES[verdict.outcome]} (exit {verdict.exit_code})", colour), ""]
+    every = sections(verdict)
+    blocks = [
+        [paint(f"{HEADLINES[verdict.outcome]} (exit {verdict.exit_code})", "green" if verdict else "red")],
+        [line for message in verdict.errors for line in _wrapped("error: ", message)],
+        *(_listed(section) for section in every if section.urgent),
+        [line for step in verdict.next_steps for line in _wrapped("next: ", step)],
+        [line for message in verdict.warnings for line in _wrapped("warning: ", message)],
+        *(_listed(section) for section in every if not section.urgent),
+        [line for name, value in facts(verdict) for line in _wrapped(f"{name:<11}", value)],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
 
-    def wrapped(lead: str, text: str) -> list[str]:
-        parts = textwrap.wrap(one_line(text), size - len(lead), break_on_hyphens=False) or [""]
-        return [(" " * len(lead) if index else lead) + one_line(part) for index, part in enumerate(parts)]
 
-    for name, value in facts(verdict):
-        lines += wrapped(f"{name:<11}", value)
-    lines += [""] if verdict.errors or verdict.warnings else []
-    for lead, messages in (("error: ", verdict.errors), ("warning: ", verdict.warnings)):
-        lines += [line for message in messages for line in wrapped(lead, message)]
-    for section in sections(verdict):
-        title, urgent, rows = section.title, section.urgent, section.rows
-        lines += ["", paint(f"{title} ({len(rows):,})", "bold")]
-        for name, evidence, message in rows[:_TERMINAL_ROWS]:
-            name, evidence = cut(one_line(name), size - 4, keep_end=True), one_line(evidence)
-            below = [evidence] if evidence and len(name) + len(evidence) + 8 > size else []
-            lines.append(f"  - {name}" + (paint(f"  ({evidence})", "dim") if evidence and not below else ""))
-            below += [one_line(first_line(message))] if urgent and message else []
-            lines += [paint(f"      {cut(text, size - 6)}", "dim") for text in below]
-        if len(rows) > _TERMINAL_ROWS:
-            lines.append(f"  and {len(rows) - _TERMINAL_ROWS:,} more, which --format json lists")
-    return "\n".join(lines)
+def _wrapped(lead: str, text: str, most_lines: int | None = None) -> list[str]:
+    parts = textwrap.wrap(
+        one_line(text), width() - len(lead), break_on_hyphens=False, max_lines=most_lines, placeholder=" …"
+    )
+    return [(" " * len(lead) if index else lead) + one_line(part) for index, part in enumerate(parts)]
+
+
+def _listed(section: Section) -> list[str]:
+    lines = [paint(f"{section.title} ({len(section.rows):,})", "bold")]
+    for name, evidence, message, _ in section.rows[:_TERMINAL_ROWS]:
+        lines.append(f"  - {cut(one_line(name), width() - 4, keep_end=True)}")
+        lines += _wrapped(" " * 6, first_line(message), 3)
+        lines += [paint(line, "dim") for line in _wrapped(" " * 6, evidence, 4)]
+    if len(section.rows) > _TERMINAL_ROWS:
+        lines.append(f"  and {len(section.rows) - _TERMINAL_ROWS:,} more, which --format json lists")
+    return lines
 
 
 def as_dict(verdict: Verdict) -> dict[str, Any]:
@@ -65,24 +69,34 @@ def as_json(verdict: Verdict) -> str:
 
 def as_markdown(verdict: Verdict) -> str:
     """Short enough for a pull-request comment, however many tests fail."""
-    lines = [f"## {'✅' if verdict.exit_code == 0 else '❌'} {HEADLINES[verdict.outcome]}", ""]
-    lines += [f"- **{markdown(shorten(message, 500))}**" for message in verdict.errors[:_COMMENT_ROWS]]
-    lines += [f"- ⚠️ {markdown(shorten(message, 500))}" for message in verdict.warnings[:_COMMENT_ROWS]]
-    lines += [f"- {name}: {markdown(value.replace('->', '→'))}" for name, value in facts(verdict)]
-    for section in sections(verdict):
-        title, urgent, rows = section.title, section.urgent, section.rows
-        shown = [
-            (shorten(name, 100, True), shorten(why, 100), shorten(first_line(text), 100))
-            for name, why, text in rows[:_COMMENT_ROWS]
-        ]
-        used = [index for index in range(3) if any(row[index] for row in shown)]
-        table = [("Test", "Evidence", "Message"), ("---",) * 3, *([markdown(text) for text in row] for row in shown)]
-        body = [f"| {' | '.join(row[index] for index in used)} |" for row in table]
-        body += ["", f"And {len(rows) - len(shown):,} more."] if len(rows) > len(shown) else []
-        heading = f"{title} ({len(rows):,})"
-        folded = [f"<details><summary>{heading}</summary>", "", *body, "", "</details>"]
-        lines += ["", *([f"### {heading}", "", *body] if urgent else folded)]
-    return "\n".join(lines)
+    every = sections(verdict)
+    blocks = [
+        [f"## {'✅' if verdict else '❌'} {HEADLINES[verdict.outcome]}"],
+        [f"- **{markdown(shorten(message, 500))}**" for message in verdict.errors[:_COMMENT_ROWS]],
+        *(_table(section) for section in every if section.urgent),
+        [f"- Next: {markdown(shorten(step, 500))}" for step in verdict.next_steps[:_COMMENT_ROWS]]
+        + [f"- ⚠️ {markdown(shorten(message, 500))}" for message in verdict.warnings[:_COMMENT_ROWS]],
+        *(_table(section) for section in every if not section.urgent),
+        [f"- {name}: {markdown(value)}" for name, value in facts(verdict)],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _table(section: Section) -> list[str]:
+    shown = [
+        (shorten(name, 100, True), shorten(first_line(text), 120), shorten(why, 240))
+        for name, why, text, _ in section.rows[:_COMMENT_ROWS]
+    ]
+    used = [index for index in range(3) if any(row[index] for row in shown)]
+    table = [("Test", "Error", "Evidence"), ("---",) * 3, *([markdown(text) for text in row] for row in shown)]
+    body = [f"| {' | '.join(row[index] for index in used)} |" for row in table]
+    body += ["", f"And {len(section.rows) - len(shown):,} more."] if len(section.rows) > len(shown) else []
+    heading = f"{section.title} ({len(section.rows):,})"
+    return (
+        [f"### {heading}", "", *body]
+        if section.urgent
+        else [f"<details><summary>{heading}</summary>", "", *body, "", "</details>"]
+    )
 
 
 def annotations(verdict: Verdict) -> str:
@@ -91,16 +105,17 @@ def annotations(verdict: Verdict) -> str:
     found: dict[Severity, list[_Annotation]] = {
         "error": [_Annotation(headline, message) for message in verdict.errors],
         "warning": [_Annotation("Gate", message) for message in verdict.warnings],
-        "notice": [_Annotation(headline, "; ".join(f"{name}: {value}" for name, value in facts(verdict)))],
+        "notice": [
+            _Annotation(headline, "\n".join([*verdict.next_steps, *(": ".join(fact) for fact in facts(verdict))]))
+        ],
     }
-    files = dict(verdict.failures.select("test_id", "file").iter_rows())
     for title, severity, rows, about in sections(verdict):
         if about == "fixes":
             found[severity].insert(1, _Annotation(title, ", ".join(row.name for row in rows[:_COMMENT_ROWS])))
         elif about == "failures":
             found[severity] += [
-                _Annotation(title, "\n".join(filter(None, (name, why, text[:500]))), files.get(name))
-                for name, why, text in rows[:_ANNOTATIONS]
+                _Annotation(title, "\n".join(filter(None, (name, why, text[:500]))), file)
+                for name, why, text, file in rows[:_ANNOTATIONS]
             ]
     lines = []
     for severity, entries in found.items():

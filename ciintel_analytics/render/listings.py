@@ -83,6 +83,15 @@ LISTINGS = {
         "The runs share no test.",
         "run, measure, first, this, difference, low=95% from, high=to, tests",
     ),
+    "backtest": listing(
+        "The gate would have passed every build, and none was broken.",
+        "run, suite, result, broken_tests=broke, blocking_tests=blocked by, commit_sha=commit, reason",
+    ),
+    "backtest_summary": listing(
+        "No build has an earlier one to be judged by.",
+        "suite, builds, blocked, caught, false_alarms=flakes, false_alarm_rate=false alarms, missed, "
+        "could_not_tell=could not tell, in_incidents=incidents",
+    ),
     "quarantine": listing(
         "No test is quarantined.",
         "test, suite, variant, expires, expired, reason",

@@ -93,7 +93,7 @@ def _sizes(schema: pl.Schema, texts: Mapping[str, list[str]]) -> dict[str, int]:
     sizes: dict[str, int] = {}
     room = width() + _GAP
     for column, (heading, *_) in texts.items():
-        can_be_cut = schema[column] == pl.String and column != "recent"
+        can_be_cut = schema[column] in (pl.String, pl.List(pl.String)) and column != "recent"
         size = min(wide[column], max(cell_len(heading), least[column])) if can_be_cut else wide[column]
         if sizes and size + _GAP > room:
             break

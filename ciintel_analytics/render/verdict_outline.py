@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from ciintel_analytics.gate.verdict import NEW, SeriesHistory, Verdict
-from ciintel_analytics.model.phrases import count
+from ciintel_analytics.model.patterns import LABEL
+from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.render.cells import percent
 
 Severity = Literal["error", "warning", "notice"]
@@ -16,13 +17,15 @@ HEADLINES = {
     "golden_failure": "Gate failed: golden failure",
     "inconclusive": "Gate cannot tell",
 }
-_MESSAGE = pl.col("message").fill_null("")
+_SERIES = 4
+_MESSAGE = pl.coalesce("headline", "message", pl.lit("(the report gives no message)"))
 
 
 class Row(NamedTuple):
     name: str
     evidence: str = ""
     message: str = ""
+    file: str | None = None
 
 
 class Section(NamedTuple):
@@ -37,30 +40,31 @@ class Section(NamedTuple):
 
 
 def facts(verdict: Verdict) -> Iterator[tuple[str, str]]:
-    """The few lines that every format starts with."""
+    """What was judged against what. Every format ends with these."""
     yield "Current", verdict.current_file
     if not verdict.history:
         yield "Baseline", verdict.baseline_file
-    for series in verdict.history:
+    for series in verdict.history[:_SERIES]:
         yield "History", _history(series)
-    change = f"{verdict.pass_rate_delta * 100:+.1f} points"
-    tolerated = "" if verdict.max_regression_pct is None else f"; a drop of {verdict.max_regression_pct:g} is tolerated"
-    usual = " expected" if verdict.history else ""
+    if len(verdict.history) > _SERIES:
+        yield "History", f"and that of {count(len(verdict.history) - _SERIES, 'more variant')}"
+    before = "the history predicts" if verdict.history else "the baseline has"
+    tolerated = (
+        "" if verdict.max_regression_pct is None else f". A drop of {verdict.max_regression_pct:g} points is tolerated"
+    )
     yield (
         "Pass rate",
-        f"{percent(verdict.baseline_pass_rate)}{usual} -> {percent(verdict.current_pass_rate)} ({change}{tolerated})",
+        f"{percent(verdict.current_pass_rate)}, where {before} {percent(verdict.baseline_pass_rate)}{tolerated}",
     )
-    for series in verdict.history:
-        drop, low, high, least = map(
-            _points, (series["drop"], series["drop_low"], series["drop_high"], series["detectable_drop"])
+    for series in [series for series in verdict.history if series["noisy"]][:_SERIES]:
+        on = f" on {series['variant']}" if len(verdict.history) > 1 else ""
+        least = f"{series['detectable_drop'] * 100:.2g}" if series["detectable_drop"] < 0.995 else "100"
+        yield (
+            "Noise",
+            f"Results{on} vary by luck, so a real drop of under {least} points may pass. More trials would narrow that",
         )
-        yield "Drop", f"{drop} points among tests with a record (95% interval {low} to {high}); {least} would show"
     if verdict.golden_total:
         yield "Golden", f"{verdict.golden_total - len(verdict.golden_failures):,} of {verdict.golden_total:,} passed"
-
-
-def _points(share: float) -> str:
-    return f"{round(share * 100, 1 if abs(share) >= 0.001 else 3) + 0:g}"
 
 
 def _history(series: SeriesHistory) -> str:
@@ -71,13 +75,27 @@ def _history(series: SeriesHistory) -> str:
     text += f" on {series['base']}" if series["base"] else ""
     text += f", {first} to {last}" if series["runs"] > 1 else f", {last}"
     text += f", forked at {fork[:8]}" if fork and fork != series["last_commit"] else ""
-    text += ", ordered by time" if series["ordered_by"] == "time" else ""
-    return text + ("; a noisy suite, so the run is judged as a whole" if series["mode"] == "noisy" else "")
+    return text + (", ordered by time" if series["ordered_by"] == "time" else "")
 
 
-def sections(verdict: Verdict) -> Iterator[Section]:
+def sections(verdict: Verdict) -> list[Section]:
+    """Those that block come first."""
+    return sorted(_sections(verdict), key=lambda section: not section.urgent)
+
+
+def _rows(failures: pl.DataFrame) -> list[Row]:
+    """A test that fails in one way on several variants has one row."""
+    alike = failures.group_by(LABEL.alias("test"), _MESSAGE.alias("said"), "file", maintain_order=True)
+    rows = alike.agg(pl.col("test_id", "evidence").first(), "variant").iter_rows()
+    return [
+        Row(f"{test} [{listed(variants, 3)}]" if len(variants) > 1 else first_id, evidence, message, file)
+        for test, message, file, first_id, evidence, variants in rows
+    ]
+
+
+def _sections(verdict: Verdict) -> Iterator[Section]:
     if verdict.golden_failures:
-        labelled = verdict.failures.select("test_id", pl.format("{}: {}", "label", "evidence"), _MESSAGE)
+        labelled = verdict.failures.select("test_id", pl.format("{}: {}", "label", "evidence"), _MESSAGE, "file")
         red = {row.name: row for row in map(Row._make, labelled.iter_rows())}
         rows = [
             red.get(golden["test_id"])
@@ -93,8 +111,10 @@ def sections(verdict: Verdict) -> Iterator[Section]:
     ):
         title = "New failures" if label == NEW else label.capitalize()
         title += " that do not block by themselves" if label == NEW and not blocks else ""
-        rows = list(map(Row._make, tests.select("test_id", "evidence", _MESSAGE).iter_rows()))
-        yield Section(title, "error" if blocks else "warning" if label == NEW else "notice", rows)
+        yield Section(title, "error" if blocks else "warning" if label == NEW else "notice", _rows(tests))
+    if verdict.new_flakes and verdict.on_new_flakes != "allow":
+        rows = [Row(name, "failed and passed on one commit") for name in verdict.new_flakes]
+        yield Section("Newly flaky", "error" if verdict.on_new_flakes == "fail" else "warning", rows)
     if verdict.fixed:
         yield Section("Fixed", "notice", list(map(Row, verdict.fixed)), "fixes")
     for title, names in (("New tests", verdict.new_tasks), ("Removed tests", verdict.removed_tasks)):

@@ -45,6 +45,8 @@ jobs:
       contents: read
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 50 # back to the last recorded commit, so that the gate sees deleted and moved tests
       - uses: actions/checkout@v5
         with:
           ref: test-history

@@ -267,4 +267,4 @@ def test_on_a_simulated_history(history, tmp_path):
     assert broken["exact"] >= 0.9 * broken["planted"] > 0
     assert slow["placed"] >= 0.85 * slow["planted"] > 0
     assert broken["false"] + slow["false"] <= 3
-    assert [history.gate(current=simulation.pull_request(True)).exit_code for _ in range(3)] == [1, 1, 1]
+    assert [history.gate(current=simulation.pull_request("steady")).exit_code for _ in range(3)] == [1, 1, 1]

@@ -39,7 +39,8 @@ def engines(tmp_path_factory):
         "driver.bindAddress": "127.0.0.1",
         "ui.enabled": "false",
     }
-    settings |= {"sql.shuffle.partitions": "2", "sql.warehouse.dir": str(folder / "warehouse")}
+    settings |= {"sql.shuffle.partitions": "1", "sql.warehouse.dir": str(folder / "warehouse")}
+    settings |= {"sql.codegen.wholeStage": "false", "sql.adaptive.enabled": "false"}  # quicker on so little data
     spark = SparkSession.builder.config(map={f"spark.{key}": value for key, value in settings.items()}).getOrCreate()
     yield store, ci.open((folder / "out").as_uri(), repo=folder / "demo", spark=spark)
     assert spark.catalog.listTables() == []

@@ -12,7 +12,7 @@ import polars as pl
 import ciintel_analytics as ci
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from simulator import Simulation
+from simulator import BREAKS, VARIANTS, Simulation
 
 
 def judge_evals(path):
@@ -26,10 +26,20 @@ def judge_evals(path):
             history.ingest(table.filter(pl.col("run") != run))
             for variant, rate in rates.items():
                 current = table.filter(run=run, variant=variant)
-                same.append(history.gate(current=current).exit_code != 0)
+                same.append(history.gate(current=current, variant=variant).exit_code != 0)
                 better = [base for base in rates if rates[base] - rate >= 0.1]
                 worse += [history.gate(current=current, base_variant=base).exit_code == 1 for base in better]
     print(f"{sum(same)} of {len(same)} unchanged runs blocked; {sum(worse)} of {len(worse)} worse agents' runs caught")
+
+
+def replay(folder, warm_up=200):
+    """Count the verdicts of `backtest` by each build's labelled kind."""
+    kinds = pl.read_csv(folder / "builds.csv", infer_schema=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        history = ci.open(Path(scratch, "history.duckdb"), repo=scratch)
+        history.ingest(folder / "results.parquet")
+        verdicts = history.backtest(limit=len(kinds) - warm_up).join(kinds, on="run")
+    print(*verdicts.group_by("kind", "outcome").len().sort("kind", "outcome").rows(), sep="\n")
 
 
 def main():
@@ -38,32 +48,41 @@ def main():
     parser.add_argument("--gates", type=int, default=25, help="clean and broken runs to judge for each seed")
     parser.add_argument("--commits", type=int, default=240)
     parser.add_argument("--retries", type=int, default=0)
+    parser.add_argument("--plain", action="store_true", help="no messages, shared fixtures or reverts")
+    parser.add_argument("--variants", type=int, choices=(1, 2), default=2, help="how many each judged build runs")
+    parser.add_argument("--builds", help="replay this folder's results.parquet, against the kinds in its builds.csv")
     parser.add_argument("--evals", help="judge this CSV of repeated evals instead")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     if arguments.evals:
         judge_evals(arguments.evals)
         return
-    flaky, broken, slow, gate = Counter(), Counter(), Counter(), Counter()
+    if arguments.builds:
+        replay(Path(arguments.builds))
+        return
+    flaky, broken, slow, builds, blocked = (Counter() for _ in range(5))
     for seed in range(*arguments.seeds):
         with tempfile.TemporaryDirectory() as scratch:
-            simulation = Simulation(seed, arguments.commits, retries=arguments.retries)
+            simulation = Simulation(seed, arguments.commits, retries=arguments.retries, plain=arguments.plain)
             history = simulation.load(ci.open(Path(scratch, "history.duckdb"), repo=scratch), Path(scratch))
             flaky += simulation.score_flaky(history.flaky())
             broken += simulation.score_regressions(history.regressions(all=True))
             slow += simulation.score_slowdowns(history.slowdowns())
-            for _ in range(arguments.gates):
-                gate["runs"] += 1
-                gate["false alarms"] += history.gate(current=simulation.pull_request(False)).exit_code != 0
-                gate["caught"] += history.gate(current=simulation.pull_request(True)).exit_code == 1
+            for number in range(arguments.gates):
+                variants = VARIANTS if arguments.variants == 2 else (VARIANTS[number % 2],)
+                only = {"variant": variants[0]} if len(variants) == 1 else {}
+                for breaking in (None, "steady" if arguments.plain else list(BREAKS)[(number + seed) % len(BREAKS)]):
+                    builds[breaking] += 1
+                    blocked[breaking] += (
+                        history.gate(current=simulation.pull_request(breaking, variants), **only).exit_code != 0
+                    )
 
     print(f"flaky now: F1 {2 * flaky['hit'] / (flaky['hit'] + flaky.total()):.3f}  {dict(flaky)}")
     for name, score, right in (("regressions", broken, "exact"), ("slowdowns", slow, "placed")):
         shares = score[right] / score["planted"], score["false"] / score["reported"]
         print(f"{name}: {shares[0]:.1%} {right}, {shares[1]:.1%} false  {dict(score)}")
-    if gate:
-        shares = gate["false alarms"] / gate["runs"], gate["caught"] / gate["runs"]
-        print(f"gate: {shares[0]:.1%} of clean runs blocked, {shares[1]:.1%} of broken runs caught  {dict(gate)}")
+    for breaking in (kind for kind in (None, *BREAKS) if builds[kind]):
+        print(f"gate: {blocked[breaking]} of {builds[breaking]} blocked: {BREAKS.get(breaking, 'clean builds')}")
 
 
 if __name__ == "__main__":

@@ -71,7 +71,9 @@ class Actions:
         if given.get("fetch-depth") == 0:
             repo.git("fetch", "--quiet", "origin")
         else:
-            repo.git("fetch", "--quiet", "--depth=1", "origin", given.get("ref", build["ref"]))
+            repo.git(
+                "fetch", "--quiet", f"--depth={given.get('fetch-depth', 1)}", "origin", given.get("ref", build["ref"])
+            )
         target = "FETCH_HEAD" if "ref" in given else build["env"]["GITHUB_SHA"]
         branch = given.get("ref", "main" if build["ref"] == "main" else None)
         repo.git("checkout", "--quiet", *(["-B", branch] if branch else ["--detach"]), target)
@@ -128,6 +130,11 @@ def test_record_gate_rerun_select_and_report(tmp_path):
     github.shards(request, ["integration"], attempt=2)
     code, output, job = github.run("tests.yml", "gate", request, attempt=2)
     assert (code, "History: 2 runs of tests on main" in (job / "STEP_SUMMARY").read_text()) == (0, True), output
+
+    moved = {"tests/unit/test_sum.py": None, "tests/unit/test_add.py": "def test_add():\n    pass\n"}
+    github.shards(removal := github.pull_request(moved))
+    assert github.run("tests.yml", "gate", removal)[0] == 0
+    github.work.git("push", "--quiet", "--force", "origin", f"{request['env']['GITHUB_SHA']}:refs/pull/1/merge")
 
     code, output, job = github.run("changed-tests.yml", "select", request)
     outputs = dict(line.split("=", 1) for line in (job / "OUTPUT").read_text().splitlines())

@@ -96,8 +96,8 @@ def test_every_command_is_documented_and_has_help_and_a_method(cli, history):
 
 
 def test_only_the_table_is_cut_short_and_it_says_so(in_demo, cli):
-    assert "Showing 25 of 255 rows" in cli("runs").out
-    assert len(cli("runs", "--limit", "0").out.splitlines()) == 256
+    assert "Showing 25 of 256 rows" in cli("runs").out
+    assert len(cli("runs", "--limit", "0").out.splitlines()) == 257
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_each_red_test_gets_a_label(history, cli):
     assert labels(history.gate(current=red)) == {
         "steady": ["new failure", True, "passed all 40 runs"],
         "fresh": ["new failure", True, "has no history on the base"],
-        "flake": ["known flaky", False, "failed 8 of the last 40 runs"],
+        "flake": ["known flaky", False, "flaked in 8 of the last 40 runs"],
         "broken": ["already broken on the base", False, f"failed the last 5 runs since {sha(36)[:8]}"],
         "muted": ["quarantined", False, "until 2999-01-01: see the ticket"],
     }
@@ -75,7 +75,7 @@ def test_a_noisy_suite_is_judged_as_a_whole(history):
     worse = one_run(noisy(rng, {name: rate + 0.35 for name, rate in rates.items()}, 1), variant="new")
     report = history.gate(current=worse, base_variant="old")
     (series,) = report.history
-    assert (report.exit_code, series["mode"], series["run_is_worse"]) == (1, "noisy", True)
+    assert (report.exit_code, series["noisy"], series["run_is_worse"]) == (1, True, True)
     assert 0 < series["drop_low"] < series["drop"] < series["drop_high"]
     assert 0.05 < series["detectable_drop"] < 0.25
     with pytest.raises(CiintelError, match="--base-variant"):
@@ -92,14 +92,9 @@ def test_a_short_history_blocks_every_new_failure_and_promises_no_rate(history):
 def test_a_known_flake_blocks_when_it_fails_far_too_many_attempts(history, failures, code):
     history.ingest(story(PAST))
     attempts = pl.DataFrame({"name": "flake", "status": ["failed"] * failures})
-    assert history.gate(current=pl.concat([one_run(GREEN | {"flake": "-"}), attempts])).exit_code == code
-
-
-@pytest.mark.parametrize(("windows", "code"), [("P" * 30 + "F" + "P" * 29, 0), ("PPF" * 20, 1)])
-def test_only_a_rare_flake_on_another_variant_excuses_a_clean_record(history, windows, code):
-    others = {f"once_{n}": "P" * (9 + 5 * n) + "F" + "P" * (50 - 5 * n) for n in range(4)} | crowd("P" * 60, 30)
-    history.ingest(story(others | {"a": "P" * 60}, variant="linux"), story({"a": windows}, variant="windows"))
-    assert history.gate(current=one_run(dict.fromkeys(others, "P") | {"a": "F"}, variant="linux")).exit_code == code
+    assert (
+        history.gate(current=pl.concat([one_run(GREEN | {"flake": "-"}), attempts], how="diagonal")).exit_code == code
+    )
 
 
 def test_history_ends_at_the_fork_point(history, repo):

@@ -18,8 +18,8 @@ SELECT
     least(centre + margin, 1) AS rate_high,
     flakes, runs, evidence,
     CASE
-        WHEN flake_rate > earlier_rate THEN 'worse'
-        WHEN flake_rate < earlier_rate THEN 'better'
+        WHEN rate_change > 0 THEN 'worse'
+        WHEN rate_change < 0 THEN 'better'
         WHEN runs >= 20 THEN 'steady'
         ELSE 'too few runs'
     END AS trend,

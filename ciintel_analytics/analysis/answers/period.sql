@@ -6,6 +6,7 @@ WITH red AS (
     SELECT DISTINCT slot
     FROM flake_runs AS f
     SEMI JOIN spans AS s ON s.test_key = f.test_key AND f.slot BETWEEN s.first_slot AND s.last_slot AND s.red
+    WHERE NOT witness
 ),
 dated AS (
     SELECT

@@ -1,7 +1,7 @@
 -- What did each test do on the gate's two sides? `series` tells the runs of one side apart, if it has several.
 -- One row per series and test on either side, in no order.
--- Columns: series, test_id, classname, name, title, file, suite, variant, golden, baseline_status, status, flaky,
---   message.
+-- Columns: series, test_id, classname, name, title, file, suite, variant, golden, baseline_status,
+--   baseline_flaky, status, flaky, message.
 SELECT
     series,
     test_id,
@@ -13,6 +13,7 @@ SELECT
     coalesce(c.variant, b.variant) AS variant,
     c.golden IS true OR b.golden IS true AS golden,
     b.status AS baseline_status,
+    b.flaky AS baseline_flaky,
     c.status,
     c.flaky,
     c.message

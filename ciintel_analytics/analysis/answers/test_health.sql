@@ -1,7 +1,7 @@
 -- How has each test that still runs been doing lately?
 -- One row per test and variant.
 -- Columns: suite, variant, test_id, classname, name, title, file, golden, flaky, red_runs and runs (of its current
---   period), clean_runs (since it last failed an attempt).
+--   period), quiet (runs since its last flake), broken, clean_runs (since it last failed an attempt).
 WITH latest AS (
     SELECT series, test_key, max(last_slot) AS failed_slot FROM episodes GROUP BY ALL
 ),
@@ -15,7 +15,8 @@ SELECT
     suite, variant, test_id, classname, name, title, file,
     g.test_key IS NOT NULL AS golden,
     f.flaky IS true AS flaky,
-    f.red_runs, f.runs,
+    f.red_runs, f.runs, f.quiet,
+    (series, test_key) IN (SELECT (series, test_key) FROM episodes WHERE is_break AND fixed_slot IS NULL) AS broken,
     coalesce(clean_runs, 0) AS clean_runs
 FROM test_totals AS t
 JOIN clean USING (series, test_key)

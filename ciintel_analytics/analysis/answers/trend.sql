@@ -47,7 +47,7 @@ flakes AS (
     SELECT f.series, bucket, count(*) AS flakes, count(DISTINCT test_key) AS flaky_tests
     FROM flake_runs AS f
     JOIN shown USING (slot)
-    WHERE $name IS NULL OR test_key IN (SELECT test_key FROM wanted_tests)
+    WHERE NOT witness AND ($name IS NULL OR test_key IN (SELECT test_key FROM wanted_tests))
     GROUP BY ALL
 ),
 summed AS (

@@ -7,6 +7,6 @@ SELECT
     round(sum(a.duration_ms), 3) AS lost_ms,
     substring(max(lpad(CAST(f.slot AS VARCHAR), 10, '0') || a.message), 11) AS message
 FROM attempt_records AS a
-JOIN flake_runs AS f ON f.run_key = a.run_key AND f.test_key = a.test_key
+JOIN flake_runs AS f ON f.run_key = a.run_key AND f.own_key = a.test_key
 WHERE f.counts_now AND (a.status = 'failed' OR a.status = 'error')
 GROUP BY f.series, f.test_key

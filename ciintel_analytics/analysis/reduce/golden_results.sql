@@ -5,8 +5,13 @@ WITH sought AS (
     SELECT series, test_key, newest_slot AS slot FROM golden_streaks
     UNION
     SELECT series, test_key, last_red_slot FROM golden_streaks
+),
+named AS (
+    SELECT series, test_key, slot, test_key AS own_key FROM sought
+    UNION ALL
+    SELECT s.series, s.test_key, s.slot, a.own_key FROM sought AS s JOIN aliases AS a ON a.test_key = s.test_key
 )
 SELECT s.series, s.test_key, s.slot, CAST(r.status AS VARCHAR) AS status, r.score, r.message
-FROM sought AS s
+FROM named AS s
 JOIN line AS l ON l.slot = s.slot
-JOIN result_facts AS r ON r.run_key = l.run_key AND r.test_key = s.test_key
+JOIN result_facts AS r ON r.run_key = l.run_key AND r.test_key = s.own_key

@@ -5,8 +5,9 @@ WITH tasks AS (
     SELECT p.series, count(*) AS trials, count(CASE WHEN a.status = 'passed' THEN 1 END) AS passes
     FROM attempt_records AS a
     JOIN pooled_runs AS p ON p.run_key = a.run_key
+    LEFT JOIN aliases AS n ON n.own_key = a.test_key
     WHERE a.verdict IS NOT NULL AND a.status <> 'skipped' AND NOT a.cached
-    GROUP BY p.series, a.test_key
+    GROUP BY p.series, coalesce(n.test_key, a.test_key)
 )
 SELECT series, trials, passes, count(*) AS tasks
 FROM tasks

@@ -1,4 +1,5 @@
 -- Which breakages followed a pass? One that starts with a rerun of a commit that passed is laid to the next commit.
+-- Tests that no longer load are broken too.
 -- One row per breakage.
 -- Columns: series, test_key, good_slot, bad_slot, last_slot, fixed_slot, runs, state (open, fixed, or removed
 --   where the test no longer runs).
@@ -20,3 +21,5 @@ FROM episodes AS e
 JOIN test_totals USING (series, test_key)
 JOIN next_commits ON slot = first_slot
 WHERE is_break AND good_slot IS NOT NULL
+UNION ALL
+SELECT * FROM lost_tests

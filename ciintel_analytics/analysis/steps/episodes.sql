@@ -1,10 +1,10 @@
 -- When did each test fail, and was that a breakage or a flake? A streak of failures is a breakage if the test's
 -- other failures would hardly ever line up like that, if it has no other sign of flakiness, or if it starts
--- together with a crowd's.
+-- together with a crowd's. Outside a noisy suite, a long streak is no sign that the test is flaky.
 -- One row per streak of failing runs, and per span of runs with mixed attempts.
 -- Columns: series, test_key, first_slot, last_slot, runs, red_runs, repeated_runs, mixed; good_slot and
 --   fixed_slot (the passing runs around it); passes_before; disagrees (it also passed on a commit that it failed
---   on); is_break.
+--   on); on_other_variants (another variant began a streak on that commit); is_break.
 WITH placed AS (
     SELECT
         *,
@@ -28,35 +28,50 @@ streaks AS (
     WHERE (failing OR mixed) AND runs > 0
     GROUP BY ALL
 ),
+seen AS (
+    SELECT series, test_key, count(*) FILTER (witness) AS elsewhere, list(slot) FILTER (NOT witness) AS cleared_slots
+    FROM witnessed
+    GROUP BY ALL
+),
 -- Each streak counts once, however long, so one breakage hardly makes the next look like chance.
 neighbours AS (
     SELECT
         s.*,
         t.runs AS test_runs,
         t.passes,
-        CASE WHEN mixed THEN s.runs ELSE 1 END AS weight,
-        sum(weight) OVER whole - weight AS others,
+        a.noisy,
+        len(list_filter(cleared_slots, lambda slot: slot BETWEEN s.first_slot AND s.last_slot)) > 0 AS cleared,
+        CASE WHEN mixed THEN s.runs WHEN s.runs < 6 OR a.noisy THEN 1 ELSE 0 END AS weight,
+        sum(weight) OVER whole - weight + coalesce(elsewhere, 0) AS others,
+        count(*) FILTER (NOT mixed) OVER this_commit
+            > count(*) FILTER (NOT mixed) OVER (PARTITION BY s.series, test_key, coalesce(a.commit_sha, a.run_id))
+            AS on_other_variants,
         sum(CASE WHEN mixed THEN weight ELSE 0 END) OVER whole AS mixed_runs,
-        count(*) FILTER (mixed OR s.runs <= 2) OVER whole - CAST(s.runs <= 2 AS INTEGER) AS other_short,
+        count(*) FILTER (mixed OR s.runs <= 2) OVER whole - CAST(s.runs <= 2 AS INTEGER)
+            + coalesce(elsewhere, 0) AS other_short,
+        count(*) FILTER (mixed OR s.runs <= 2) OVER (PARTITION BY a.suite, test_key)
+            - count(*) FILTER (NOT mixed AND s.runs <= 2) OVER this_commit AS short_on_any_variant,
         sum(weight) OVER (ordered ROWS BETWEEN 5 PRECEDING AND 1 PRECEDING) AS earlier,
         passes_before - lag(passes_before, 6, 0) OVER ordered AS earlier_passes,
         sum(weight) OVER (ordered ROWS BETWEEN 1 FOLLOWING AND 5 FOLLOWING) AS later,
         coalesce(lead(passes_before, 6) OVER ordered, t.passes) - passes_before AS later_passes
     FROM streaks AS s
     JOIN test_totals AS t USING (series, test_key)
+    LEFT JOIN seen USING (series, test_key)
+    JOIN timeline AS a ON a.slot = s.first_slot
     WINDOW
-        ordered AS (PARTITION BY series, test_key ORDER BY first_slot),
-        whole AS (ordered ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
+        ordered AS (PARTITION BY s.series, test_key ORDER BY first_slot),
+        whole AS (ordered ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING),
+        this_commit AS (PARTITION BY a.suite, test_key, coalesce(a.commit_sha, a.run_id))
 ),
 weighed AS (
     SELECT
         n.*,
-        a.noisy,
-        (a.same_commit AND good_slot = first_slot - 1) IS true
+        cleared IS true OR (a.same_commit AND good_slot = first_slot - 1) IS true
             OR (z.same_commit AND fixed_slot = n.last_slot + 1) IS true AS disagrees,
         -- Failing every retry says more, but only of a test whose retries usually help.
         runs + CASE WHEN 2 * mixed_runs >= others THEN repeated_runs ELSE 0 END
-            + CAST(a.surge AND other_short = 0 AS INTEGER) AS length,
+            + CAST(a.surge AND other_short = 0 AND short_on_any_variant = 0 AS INTEGER) AS length,
         others + CASE WHEN a.noisy THEN 1 ELSE 0.1 END AS alpha,
         greatest(passes - others, 0) + 1 AS beta,
         a.surge AND others / beta < 0.1 * a.started / a.executed AS with_crowd,
@@ -74,14 +89,15 @@ weighed AS (
 )
 SELECT
     series, test_key, first_slot, last_slot, runs, red_runs, repeated_runs, mixed, good_slot, fixed_slot,
-    passes_before, disagrees,
+    passes_before, disagrees, on_other_variants,
     NOT mixed AND (
         (good_slot IS NULL AND fixed_slot IS NULL)
         OR runs >= 25
-        OR (with_crowd AND NOT disagrees)
+        OR (with_crowd AND NOT disagrees AND (runs >= 2 OR short_on_any_variant = 0))
         OR (length >= 2 AND NOT (disagrees AND runs <= 2) AND chance * test_runs < 0.01)
         OR (
-            other_short = 0 AND passes >= 3 * others AND (length >= 2 OR fixed_slot IS NULL OR good_slot IS NULL)
+            other_short = 0 AND (short_on_any_variant = 0 OR length >= 3) AND passes >= 3 * others
+            AND (length >= 2 OR fixed_slot IS NULL OR good_slot IS NULL OR (on_other_variants AND NOT noisy))
             AND NOT (disagrees AND runs <= 2) AND (NOT noisy OR passes >= 10)
         )
     ) AS is_break

@@ -1,6 +1,6 @@
 -- Which runs belong to an incident? A crowd of 1% of the tests or more starts to fail. It is an incident if it is
 -- gone in the next run, or keeps changing its members until it is gone, or is gone with no new commit.
--- Any other crowd is a regression.
+-- But a few tests that fail together like that time and again share a flaky fixture. Any other crowd is a regression.
 -- One row per run.
 -- Columns: those of line; executed, started, level, noisy (see turnover); incident; surge (a crowd broke here);
 --   counted (runs outside incidents, up to and including this one); same_commit (as the run before).
@@ -32,15 +32,38 @@ stretches AS (
         coalesce(e.healed_slot - 1, s.last_slot) AS end_slot,
         e.healed_slot IS NOT NULL AS healed,
         e.healed_commit = s.commit_sha AS same_commit,
+        s.started <= s.few AS few,
+        s.started,
+        s.commit_sha,
         count(*) FILTER (f.shifting) AS shifting_runs
     FROM surges AS s
     LEFT JOIN endings AS e ON e.first_slot = s.slot
     LEFT JOIN following AS f ON f.first_slot = s.slot AND f.slot < coalesce(e.healed_slot, s.last_slot + 1)
     GROUP BY ALL
 ),
+members AS (
+    SELECT
+        first_slot, started, test_key, suite,
+        coalesce(k.commit_sha, run) AS tested,
+        same_commit IS true OR (healed AND end_slot = first_slot) AS brief
+    FROM stretches AS k
+    JOIN spans USING (first_slot)
+    JOIN line ON slot = first_slot
+    WHERE few AND (failing OR mixed) AND after_clean IS NOT false
+),
+fixtures AS (
+    SELECT first_slot AS slot
+    FROM members
+    JOIN (SELECT suite, test_key, count(DISTINCT tested) AS times, min(tested) AS one FROM members WHERE brief GROUP BY ALL)
+        USING (suite, test_key)
+    WHERE times >= 2 OR one <> tested
+    GROUP BY ALL
+    HAVING count(*) >= 0.6 * any_value(started)
+),
 incident_slots AS (
     SELECT DISTINCT unnest(generate_series(first_slot, end_slot)) AS slot
     FROM stretches
+    ANTI JOIN fixtures ON fixtures.slot = first_slot
     WHERE same_commit
         OR (healed AND end_slot = first_slot)
         OR ((healed OR end_slot - first_slot < 10) AND shifting_runs >= greatest(1, (end_slot - first_slot) / 2))
@@ -52,7 +75,7 @@ SELECT
     t.level,
     t.noisy,
     i.slot IS NOT NULL AS incident,
-    NOT incident AND t.started >= t.crowd AS surge,
+    NOT incident AND t.started >= t.crowd AND l.slot NOT IN (SELECT slot FROM fixtures) AS surge,
     CAST(sum(CAST(NOT incident AS INTEGER)) OVER (ORDER BY l.slot) AS INTEGER) AS counted,
     coalesce(l.commit_sha = lag(l.commit_sha) OVER (PARTITION BY l.series ORDER BY l.slot), false) AS same_commit
 FROM line AS l

@@ -11,7 +11,7 @@ WHERE ($suite IS NULL OR suite = $suite)
         WHEN $branch = '*' THEN true
         -- A fork's pull request can come from a branch with the default branch's name.
         WHEN $branch = coalesce($default_branch, default_branch) OR $branch IN $usual_defaults
-            THEN branch = $branch AND pull_request IS NULL
+            THEN branch = $branch AND pull_request IS NULL AND NOT abandoned
         ELSE branch = $branch
     END
     AND ($evidence_since IS NULL OR started_at >= $evidence_since)

@@ -1,4 +1,5 @@
 -- Which tests does `$name` mean? A whole name or id wins; failing that, any test whose name holds the text.
+-- A former name means the test as it is called now.
 -- One row per test.
 -- Columns: those of test_facts.
 WITH matches AS (
@@ -10,7 +11,10 @@ WITH matches AS (
         lower(concat_ws(chr(10), classname || '::' || name, classname || '.' || name, file || '::' || name, title)),
         lower($name)
     )
+),
+best AS (
+    SELECT test_key AS own_key FROM matches QUALIFY exact OR NOT bool_or(exact) OVER ()
 )
-SELECT * EXCLUDE (exact)
-FROM matches
-QUALIFY exact OR NOT bool_or(exact) OVER ()
+SELECT *
+FROM test_facts
+WHERE test_key IN (SELECT coalesce(a.test_key, own_key) FROM best LEFT JOIN aliases AS a USING (own_key))

@@ -1,0 +1,64 @@
+"""The numbers that the failure model and the gate's completeness check rest on, each with its reason.
+
+Those that tell a breakage from a flake in the history stand in the SQL that applies them. docs/definitions.md has them.
+"""
+
+AGREEMENT = 0.01
+"""Two variants' records of a test are pooled unless records so unlike would arise less often than this."""
+
+PRIOR_TRIES = 2
+"""A test's own record outweighs the suite's habits once it has more further attempts, or variants, than this."""
+
+FIRST_STRIKES = 3
+"""A message is the suite's own noise once it has first hit a flaky test in so many builds. Two may be coincidence."""
+
+RESTLESS_TESTS = 10
+"""With fewer flaky tests, and under one flake a run, a suite is quiet: a lone failure may well be a reverted break."""
+
+WEAK_EVIDENCE = 0.5
+"""Weak evidence counts once blocking without it would take this share of the rate. The rest is a margin for error."""
+
+MANY_VARIANTS = 3
+"""Failing on one of two variants is what a break on one platform looks like. One of this many speaks for a flake."""
+
+NOISY_FIRST_FAILURE = 0.01
+"""Even in a noisy suite, tests with a clean record are steady if one of them fails less often than this."""
+
+LEAST_SPARE = 0.2
+"""The share of the false-alarm rate that remains for judging flakes, where failures with no evidence use it all."""
+
+WHOLE_RUN_LEAST, WHOLE_RUN_MOST = 0.5, 0.8
+"""The share of the spare rate for the run as a whole. The more flakes a run has, the less each one can show."""
+
+FEWEST_EXCESS = 2.5
+"""One or two failures more than expected are a matter for those tests, and not for the run as a whole."""
+
+COMPANIONS = 0.75
+"""Tests count as one if this share of their flakes fell in the same builds, which chance would hardly bring about."""
+
+DISPERSION_RUNS = 10
+"""Fewer runs cannot show whether flakes come in bad runs."""
+
+LASTING_RUNS = 3
+"""A streak this long is a breakage whatever it says. A shorter one excuses only a failure that says the same."""
+
+RECENT_RUNS = 2
+"""What the last so many builds of the base all lacked is no longer expected. One alone may have lost a shard."""
+
+RETURNS, PRESENCE = 2, 0.95
+"""A test or variant comes and goes if it has come back so often, and runs in less than this share of the builds."""
+
+PARTIAL_TURNOVER, PARTIAL_RUNS = 1 / 3, 20
+"""Where tests come back in this share of the runs, runs are partial. Only so long an unbroken record is expected."""
+
+MISSING_TESTS = 2
+"""So many tests that vanish for no reason, from files that still ran, look like a shard that was split by test."""
+
+MISSING_CASES, MISSING_SHARE = 10, 0.05
+"""Parameters come from data as well as from the test's file, so it takes this many, and this share of the tests."""
+
+BROKEN_TESTS, BROKEN_SHARE = 5, 0.2
+"""With so many tests already broken, and this share of those that normally pass, too little is left to judge by."""
+
+NORMAL_RUNS = 25
+"""A test no longer normally passes once it has failed for this long, and for longer than it ever passed."""

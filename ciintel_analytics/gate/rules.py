@@ -1,0 +1,85 @@
+"""The settings that a gate applies, and what the change itself has done to them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ciintel_analytics.git.checkout import Checkout
+from ciintel_analytics.model import settings as settings_file
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.phrases import listed
+from ciintel_analytics.model.runs import Run
+from ciintel_analytics.model.settings import Policy, Settings
+
+_STRICTNESS = ("allow", "warn", "fail")
+
+
+class Rules(Struct, frozen=True):
+    settings: Settings
+    loosened: tuple[str, ...] = ()
+    """What the change's own ciintel.toml tolerates that its fork point's did not."""
+    golden_is_given: bool = False
+    """Flags have replaced the golden patterns."""
+    unread: Literal["edited", "unknown"] | None = None
+    """Where the clone lacks the fork point's ciintel.toml: whether the change has edited that file."""
+
+
+def since_fork(rules: Rules, checkout: Checkout, fork: str | None, runs: Sequence[Run]) -> Rules:
+    """A change cannot drop the golden patterns that it is judged by."""
+    path = checkout.settings_file.relative_to(checkout.folders[-1]).as_posix()
+    if not fork or checkout.repo is None:
+        return rules
+    if not checkout.resolve(fork):
+        changed = {change.path for run in runs for change in run.changes}
+        if rules.golden_is_given or (changed and path not in changed):
+            return rules
+        return replace(rules, unread="edited" if changed else "unknown")
+    candidates = (folder.relative_to(checkout.folders[-1]) / settings_file.FILE_NAME for folder in checkout.folders)
+    text = next((text for path in candidates if (text := checkout.read(fork, path.as_posix())) is not None), "")
+    try:
+        before = settings_file.parse(text, f"{path} at {fork[:8]}")
+    except CiintelError:  # the change may be the one that mends it
+        return rules
+    golden = (
+        rules.settings.golden if rules.golden_is_given else tuple(dict.fromkeys(rules.settings.golden + before.golden))
+    )
+    return replace(
+        rules, settings=replace(rules.settings, golden=golden), loosened=tuple(_loosened(before, checkout.settings))
+    )
+
+
+def _loosened(before: Settings, now: Settings) -> Iterator[str]:
+    if dropped := set(before.golden) - set(now.golden):
+        yield f"drops the golden pattern {listed(dropped)}, which still counts until it has merged"
+    for entry in now.quarantine:
+        covering = (old for old in before.quarantine if old.test == entry.test and old.expires >= entry.expires)
+        if not entry.expired and not any(
+            old.suite in (None, entry.suite) and old.variant in (None, entry.variant) for old in covering
+        ):
+            yield f"quarantines {entry.test} until {entry.expires}"
+    for key in Policy.__struct_fields__:
+        was, value = getattr(before.gate, key), getattr(now.gate, key)
+        if was != value and _is_looser(key, before.gate, now.gate):
+            yield f"changes {key} from {_spelled(was)} to {_spelled(value)}"
+    if before.default_branch != now.default_branch:
+        yield f"changes default_branch from {_spelled(before.default_branch)} to {_spelled(now.default_branch)}"
+
+
+def _is_looser(key: str, before: Policy, now: Policy) -> bool:
+    if key.startswith("on_"):
+        return _STRICTNESS.index(getattr(now, key)) < _STRICTNESS.index(getattr(before, key))
+    if key == "variants":
+        return before.variants is None or not set(before.variants) <= set(now.variants or ())
+    if key == "max_regression_pct":  # with none, the gate on two runs tolerates nothing and that on history anything
+        return now.max_regression_pct is None or now.max_regression_pct > (before.max_regression_pct or 0)
+    return bool(getattr(now, key) < getattr(before, key))
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(value)}]"
+    return (
+        "unset" if value is None else str(value).lower() if isinstance(value, bool) else f"{value}".removesuffix(".0")
+    )
