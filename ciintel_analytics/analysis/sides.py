@@ -88,7 +88,7 @@ class Sides(Struct, frozen=True):
     def _read(self, given: Input, job: Job | None) -> list[Load]:
         from ciintel_analytics.ingest.assemble import assemble
 
-        load = assemble([given], self.flags, job)
+        load = assemble([given], replace(self.flags, chooses=True), job)
         loads = [replace(load, runs=tuple(run for run in load.runs if not run.control)), *map(load_of, load.exports)]
         runs = [run for load in loads for run in load.runs]
         if len({run.series for run in runs}) < len(runs):

@@ -10,6 +10,7 @@ from ciintel_analytics.ingest.inputs import Flags, Input, Upload
 from ciintel_analytics.ingest.intake import Intake, Matrix
 from ciintel_analytics.ingest.load import Load, Rows, selection_rows
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.model.runs import RunFacts
 from ciintel_analytics.model.selection import SelectedTest
@@ -27,12 +28,14 @@ def assemble(
 ) -> Load:
     """Read the inputs and group them into runs. With no job, nothing is attached from git or CI."""
     taken = intake.read(inputs, skip_bad, progress)
-    if taken.exports and flags != Flags():
+    if taken.exports and (flags.facts, flags.each) != (RunFacts(), False):
         raise CiintelError(f"{taken.exports[0]} is an export, which names its own runs. Load it with no run flags.")
     parts: Sequence[intake.LoosePart] = taken.parts
     if job:
         flags, parts = attaching.flags_in_full(flags, job.checkout), attaching.parts_in_full(parts, job.checkout)
     unreported = _unreported(taken)
+    if flags.chooses:
+        parts, unreported = _chosen(parts, unreported, flags.facts)
     runs, bad, empty_runs = group(parts, unreported, flags)
     if bad and not skip_bad:
         raise CiintelError(bad[0])
@@ -67,6 +70,24 @@ def _selection(matrix: Matrix, flags: Flags, job: Job) -> Rows:
         base = job.fields.get("fork_point")
     tests = {SelectedTest("go", entry.package, entry.name): entry.repetitions for entry in matrix.entries}
     return selection_rows(base, head, tests)
+
+
+def _chosen(
+    parts: Sequence[intake.LoosePart], unreported: list[RunFile], wanted: RunFacts
+) -> tuple[Sequence[intake.LoosePart], list[RunFile]]:
+    for key in ("suite", "variant"):
+        if (value := getattr(wanted, key)) is None:
+            continue
+        named = {getattr(loose.facts, key) for loose in parts}
+        if value in named:
+            parts = [loose for loose in parts if getattr(loose.facts, key) in (value, None)]
+            unreported = [file for file in unreported if getattr(file.facts, key) in (value, None)]
+        elif key == "variant" and parts and all(loose.facts.variant and not loose.standalone for loose in parts):
+            raise CiintelError(
+                f"--variant {value}: these reports are of {listed(named)}. Check that its job wrote its own. "
+                "To judge one variant by another's history, give --base-variant."
+            )
+    return parts, unreported
 
 
 def _unreported(taken: Intake) -> list[RunFile]:

@@ -31,6 +31,8 @@ class Flags(Struct, frozen=True):
 
     facts: RunFacts = field(default_factory=RunFacts)
     each: bool = False
+    chooses: bool = False
+    """Among files that name their own suite or variant, these flags choose, rather than rename them all."""
 
     @classmethod
     def given(cls, *, each: bool = False, metadata: Mapping[str, object] | None = None, **flags: object) -> "Flags":
