@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from xml.sax.saxutils import quoteattr
@@ -9,6 +10,7 @@ from xml.sax.saxutils import quoteattr
 import polars as pl
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
+NAME = re.compile(r"(?:(?P<classname>[\w. ()]+)::)?(?P<name>.*)", re.DOTALL)
 ATTEMPTS = {
     "P": ["passed"],
     "F": ["failed"],
@@ -46,8 +48,7 @@ def story(tests, commits=None, first=1, **columns):
             "run": f"run-{first + index}",
             "commit_sha": sha(commits[index] if commits else first + index),
             "started_at": START + timedelta(days=first + index),
-            "classname": name.rpartition("::")[0],
-            "name": name.rpartition("::")[2],
+            **NAME.fullmatch(name).groupdict(""),
             "status": status,
             "message": MESSAGES[letter].format(index) if letter in MESSAGES and status == "failed" else None,
         }

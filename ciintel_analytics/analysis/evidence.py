@@ -9,7 +9,15 @@ from msgspec import Struct
 
 from ciintel_analytics.analysis import thresholds
 
-_ASSERTION = r"(?i)assert|expect|mismatch|comparison|!=|==|^\W*(test )?(fail|error)(ed|ure)?\W*$"
+_EXCEPTION = r"^assert\b|^panic\b|\b\w+?(Error|Exception|Warning)"
+_SURROUNDINGS = (
+    r"(?i)timed? ?out|deadline|connect|refused|reset by|broken pipe|network|socket|\bdns\b|unreachable|unavailable"
+    r"|\bEOF\b|in use|too many|rate limit|no space|out of memory|crash|killed|deadlock|stale|detached|gateway"
+)
+_ASSERTION = r"(?i)assert|\bexpect|mismatch|comparison|!=|==|not equal|\bwant|did not raise"
+_KIND = pl.col("kind").str
+_IS_NOISE = (_KIND.contains(_EXCEPTION) | _KIND.contains(_SURROUNDINGS)) & ~_KIND.contains(_ASSERTION)
+"""Only an exception, or a complaint about the surroundings, can say something about another test."""
 _ONSETS = pl.col("onset").n_unique()
 _SHOWN = pl.col("proven").any() | (_ONSETS >= 2)
 """Flakes are shown by a pass on the same commit, or by a second episode. One failure may be a reverted break."""
@@ -48,7 +56,7 @@ class Habits(Struct, frozen=True):
     kinds: frozenset[str]
     """Every kind of message that a flake has had."""
     kind_strikes: dict[str, int]
-    """For each kind that is no assertion: the builds in which it hit a flaky test for the first time."""
+    """For each kind that could be noise: the builds in which it hit a flaky test for the first time."""
     exception_strikes: dict[str, int]
     """Likewise for each exception, counting only flakes that a pass on the same commit proved."""
     breakage_kinds: Counter[str]
@@ -68,10 +76,10 @@ class Habits(Struct, frozen=True):
     variants_bond: float
 
 
-def exception_in(kind: str) -> str:
-    """The exception that a kind of message names first, or else its first word."""
-    found = re.search(r"^assert\b|\b\w*?(Error|Exception|Warning)", kind) or re.search(r"\w+", kind)
-    return ("AssertionError" if found[0] == "assert" else found[0]) if found else kind
+def exception_in(kind: str | None) -> str | None:
+    """The exception that a kind of message names first."""
+    found = re.search(_EXCEPTION, kind or "")
+    return found and ("AssertionError" if found[0] == "assert" else found[0])
 
 
 NO_PAST = Past(0, False, Counter(), frozenset(), Counter(), Counter(), Counter())
@@ -107,7 +115,7 @@ def habits(failures: pl.DataFrame, records: pl.DataFrame, runs: int) -> Habits:
     flakes = flakes.with_columns(
         exception=pl.col("kind").replace_strict(exceptions, default=None, return_dtype=pl.String)
     )
-    by_kind = _strikes(flakes.filter("shown", ~pl.col("kind").str.contains(_ASSERTION)), "kind")
+    by_kind = _strikes(flakes.filter("shown", _IS_NOISE), "kind")
     by_exception = _strikes(flakes.filter("proven"), "exception")
     repeating = (
         flakes.with_columns(is_own=pl.col("test_id").n_unique().over("kind") == 1)

@@ -170,14 +170,16 @@ class FailureModel:
                 True,
             )
         is_unheard_of = kind not in habits.kinds or kind in past.flake_kinds
-        odd = max(past.odd_kinds - 1, 0) + (habits.odd_own_kinds if is_unheard_of else habits.odd_kinds)
-        novelty = 1 if past.flake_kinds.keys() == {None} and noisy else min(1, odd / past.episodes)
-        return _Ground(
-            flakes / runs * novelty,
-            rivals,
-            f"{words}, but has not been seen to flake with this message",
-            weak=is_unheard_of,
-        )
+        said_nothing = past.flake_kinds.keys() == {None}
+        is_foreign = exception_in(kind) not in {None, *map(exception_in, past.flake_kinds)}
+        is_too_few = past.episodes < thresholds.VARIED_FLAKES and not noisy
+        if is_unheard_of and (is_foreign or is_too_few) and not self._lone_counts:
+            novelty = 0.0
+        else:
+            odd = max(past.odd_kinds - 1, 0) + (habits.odd_own_kinds if is_unheard_of else habits.odd_kinds)
+            novelty = 1 if said_nothing and noisy else min(1, odd / past.episodes)
+        words += ", not with this message, though its messages could vary" if novelty else ", never with this message"
+        return _Ground(flakes / runs * novelty, rivals, words, weak=is_unheard_of)
 
     def _message_ground(self, test: Suspect, kind: str | None, own: Record) -> _Ground:
         """Other tests' flakes with this kind of message. The more it has broken tests, the more it must show."""
@@ -187,7 +189,7 @@ class FailureModel:
         is_alone = len(test.failures) == 1 and len(test.variants) >= thresholds.MANY_VARIANTS
         if (strikes := habits.kind_strikes.get(kind, 0)) >= thresholds.FIRST_STRIKES:
             words = f"{strikes:,} or more other tests have flaked with this message"
-        elif is_alone and self._exception_counts and (strikes := habits.exception_strikes.get(exception, 0)):
+        elif is_alone and self._exception_counts and (strikes := habits.exception_strikes.get(exception or "", 0)):
             words = f"it passed on {len(test.variants) - 1} other variants, and others have flaked with {exception}"
         else:
             return _Ground(0, 1, _record(own))

@@ -12,6 +12,9 @@ PRIOR_TRIES = 2
 FIRST_STRIKES = 3
 """A message is the suite's own noise once it has first hit a flaky test in so many builds. Two may be coincidence."""
 
+VARIED_FLAKES = 3
+"""So many flakes, each with its own message, show that a test's messages vary. Two may both be reverted breaks."""
+
 RESTLESS_TESTS = 10
 """With fewer flaky tests, and under one flake a run, a suite is quiet: a lone failure may well be a reverted break."""
 
@@ -45,7 +48,7 @@ LASTING_RUNS = 3
 RECENT_RUNS = 2
 """What the last so many builds of the base all lacked is no longer expected. One alone may have lost a shard."""
 
-RETURNS, PRESENCE = 2, 0.95
+RETURNS, PRESENCE = 2, 0.8
 """A test or variant comes and goes if it has come back so often, and runs in less than this share of the builds."""
 
 PARTIAL_TURNOVER, PARTIAL_RUNS = 1 / 3, 20

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.sides import stored_side
-from ciintel_analytics.gate.base import Base
+from ciintel_analytics.gate.base import Base, before_commit
 from ciintel_analytics.gate.build import Request, judge_build
 from ciintel_analytics.gate.on_history import verdict_on
 from ciintel_analytics.gate.rules import Rules
@@ -30,16 +30,19 @@ def replay(
 ) -> pl.DataFrame:
     """The rows of answers/backtest.sql. A series' first build has nothing to be judged by, and is left out."""
     policy = checkout.settings.gate.overridden(false_alarm_rate=false_alarm_rate)
-    request = Request(Rules(replace(checkout.settings, gate=policy)), checkout, scope.variant)
+    request = Request(Rules(replace(checkout.settings, gate=policy)), checkout, scope.variant, suite=scope.suite or "")
     runs = session.query("FROM wanted_runs JOIN builds USING (run_key) ORDER BY run_order", scope)
-    has_history = pl.col("build") > pl.col("build").min().over("suite", "variant")
-    chosen = runs.filter(has_history & (pl.col("started_at") >= scope.since if scope.since else True))
+    with_history = runs.filter(pl.col("build") > pl.col("build").min().over("suite", "variant"))
+    chosen = runs.join(with_history, on="build", how="semi", maintain_order="left")
+    chosen = chosen.filter(pl.col("started_at") >= scope.since) if scope.since else chosen
     builds = chosen.sort("build", maintain_order=True).partition_by("build")[-(limit or 0) :]
     rows: list[tuple[int, str, list[str], str | None]] = []
     for done, build in enumerate(builds):
         progress("Replaying builds", done, len(builds))
         number = build["build"][0]
         earlier = runs.filter(pl.col("build") < number, suite=build["suite"][0])
+        if commit := build["commit_sha"][0]:
+            earlier = before_commit(earlier, commit, build["variant"].to_list())
         base = Base(None, None, earlier, Scope(wanted_runs=earlier, evidence_until=build["started_at"][0]))
         side = replace(stored_side(session, build["run"][0], build), is_stored=False)
         try:

@@ -30,7 +30,7 @@ class Base(Struct, frozen=True):
 
 
 def find_base(session: Session, build: Side, checkout: Checkout, given: str | None, variants: Sequence[str]) -> Base:
-    """The history of runs that share a suite and a commit. It must hold each of the `variants`."""
+    """The history of runs that share a suite and a commit. It must hold one of the `variants` at least."""
     run = max(build.runs, key=lambda run: run.started_at or run.seen_at or datetime.max.replace(tzinfo=UTC))
     branch, fork = _fork(session, run, checkout, given)
     at, commits = fork or run.commit_sha, build.commits
@@ -47,20 +47,22 @@ def find_base(session: Session, build: Side, checkout: Checkout, given: str | No
         evidence_until=run.started_at if build.is_stored else None,
     )
 
-    def holds_all(runs: pl.DataFrame) -> bool:
-        return set(variants) <= set(runs["variant"].unique())
-
     # Other variants of the judged build are no part of its history.
     elsewhere = (pl.col("run") != run.run) | pl.col("commit_sha").ne_missing(run.commit_sha) | (not run.commit_sha)
     runs = session.ask("base_runs", scope, base=branch).filter(elsewhere | pl.col("variant").is_in(variants))
-    if not holds_all(runs) and not at and run.branch:
+    if not runs["variant"].is_in(variants).any() and not at and run.branch:
         runs = session.ask("base_runs", scope, base=run.branch)
-    # A commit of the base itself is judged by the commits before it, or a second try would excuse its failure.
-    if at and of_the_base and holds_all(earlier := runs.filter(pl.col("commit_sha").ne_missing(at))):
-        runs = earlier
-    if lacking := set(variants) - set(runs["variant"].unique()):
-        raise _no_history(session, run, min(lacking), branch, fork)
+    if not runs["variant"].is_in(variants).any():
+        raise _no_history(session, run, min(variants), branch, fork)
+    if at and of_the_base:
+        runs = before_commit(runs, at, variants)
     return Base(branch, fork, runs, replace(scope, wanted_runs=runs))
+
+
+def before_commit(runs: pl.DataFrame, commit: str, variants: Sequence[str]) -> pl.DataFrame:
+    """A commit of the base itself is judged by the commits before it, or a second try would excuse its failure."""
+    earlier = runs.filter(pl.col("commit_sha").ne_missing(commit))
+    return earlier if earlier["variant"].is_in(variants).any() else runs
 
 
 def _stand_in(session: Session, run: Run, at: str | None, of_the_base: bool) -> pl.DataFrame:

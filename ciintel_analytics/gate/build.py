@@ -13,7 +13,7 @@ from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import SeriesError, Side, errors_in
 from ciintel_analytics.gate import change, completeness, labels, records
 from ciintel_analytics.gate.base import Base
-from ciintel_analytics.gate.judged import marked
+from ciintel_analytics.gate.judged import marked, with_golden
 from ciintel_analytics.gate.policy import Finding, new_errors
 from ciintel_analytics.gate.rules import Rules
 from ciintel_analytics.gate.verdict import BaseUsed, SeriesHistory
@@ -30,6 +30,7 @@ class Request(Struct, frozen=True):
     checkout: Checkout
     variant: str | None = None
     base_variant: str | None = None
+    suite: str | None = None
 
     def base_variants(self, build: Side) -> list[str]:
         return [run.variant if self.base_variant is None else self.base_variant for run in build.runs]
@@ -51,10 +52,10 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
         raise CiintelError(
             f"No usable history for {run.suite}: no run of the base executed a test. Ingest one that did."
         )
-    past = session.ask("test_records", base.scope)
+    past = with_golden(session.ask("test_records", base.scope), settings)
     tests, diff = records.with_records(session, build, base, variants, past, request.checkout)
     tests = marked(tests, settings, len(current.runs) > 1)
-    tests, failures = records.with_evidence(session, tests, base.scope, run.commit_sha)
+    tests, failures = records.with_evidence(session, tests, base.scope, build, request.checkout)
 
     rate = settings.gate.false_alarm_rate * len(build.runs) / len(current.runs)
     noise = labels.noise_in(past, series.filter(pl.col("variant").is_in(variants.values())))
@@ -65,7 +66,11 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
     level = model.whole_run_rate / len(variants)
     history: list[SeriesHistory] = []
     by_variant, flakes = tests.partition_by("variant", as_dict=True), failures.filter(role="flake")
+    findings = list(completeness.broken_base(tests))
     for variant, base_variant in variants.items():
+        if base_variant not in series["variant"]:
+            findings.append(Finding("warn", f"The variant {variant} has no history, so any failure on it blocks."))
+            continue
         summary = series.row(by_predicate=pl.col("variant") == base_variant, named=True)
         noisy, own_flakes = base_variant in noise, flakes.filter(variant=base_variant)
         whole = whole_run(
@@ -73,16 +78,19 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
         )
         history.append({**_used(base, base_variant, summary["incident_runs"], noisy, rate, model), **whole})
 
-    findings = list(completeness.broken_base(tests))
+    errors = _new_errors(session, build, base, series, variants)
     if not tests["selected"].any():
         findings += completeness.missing_variants(series, _present(session, build, current), _expected(request))
-    if settings.gate.on_removed_tasks != "allow" and diff is not None:
+    if request.suite is None:
+        findings += completeness.missing_suites(session, base.runs, {one.suite for one in current.runs})
+    # A new run error blocks anyway, and is the likely reason for whatever is missing.
+    if settings.gate.on_removed_tasks != "allow" and diff is not None and not errors:
         older, newest = _recent_commits(base)
         base_diff = change.between(session, request.checkout, older, newest)
         findings += completeness.missing_tests(
             tests, completeness.Explanations(diff, base_diff, request.checkout, run.commit_sha)
         )
-    return Judged(tests, history, _new_errors(session, build, base, series, variants), findings)
+    return Judged(tests, history, errors, findings)
 
 
 def _expected(request: Request) -> Sequence[str] | None:

@@ -1,15 +1,18 @@
 """Did the judged build run all that the base's recent builds ran? Whatever it lacks needs an explanation."""
 
 from collections.abc import Collection, Iterator
+from itertools import accumulate
 from typing import NamedTuple
 
 import polars as pl
 
 from ciintel_analytics.analysis import thresholds
+from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.gate.change import Diff
 from ciintel_analytics.gate.judged import RAN, RED
 from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.git.checkout import Checkout
+from ciintel_analytics.model.patterns import LABEL
 from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.model.runs import ChangedFile
 from ciintel_analytics.model.source_files import SourceFiles
@@ -35,14 +38,25 @@ def missing_variants(
     series: pl.DataFrame, judged: Collection[str], expected: Collection[str] | None
 ) -> Iterator[Finding]:
     """`series` are the rows of answers/base_summary.sql. `expected` replaces what they lead us to expect."""
-    regular = series.filter(pl.col("builds_since") < thresholds.RECENT_RUNS, ~COMES_AND_GOES)["variant"]
-    if missing := set(regular if expected is None else expected) - set(judged):
-        why = "are expected" if expected is not None else "the base's recent builds ran"
+    recent = series.filter(pl.col("builds_since") < thresholds.RECENT_RUNS, ~pl.col("variant").is_in(judged))
+    if missing := set(recent.filter(~COMES_AND_GOES)["variant"] if expected is None else expected) - set(judged):
+        who = "the base's recent builds ran" if expected is None else "ciintel.toml lists"
         yield Finding(
             "doubt",
-            f"No results came for {count(len(missing), 'variant')} that {why}: {listed(missing, 6)}.",
+            f"No results came for {count(len(missing), 'variant')} that {who}: {listed(missing, 6)}.",
             "Give the gate every variant's reports. To judge fewer, use --variant, or `variants` under [gate].",
         )
+    if expected is None and len(irregular := recent.filter(COMES_AND_GOES)["variant"]):
+        yield Finding("warn", f"No results came for {listed(irregular, 6)}, which the base runs only at times.")
+
+
+def missing_suites(session: Session, base_runs: pl.DataFrame, judged: Collection[str]) -> Iterator[Finding]:
+    """Suites often have a gate each, so one that the base's last build also ran is only named."""
+    last = base_runs.row(-1, named=True)
+    same_build = "SELECT suite FROM run_facts WHERE run = $run AND commit_sha = $commit"
+    suites = session.database.column(same_build, {"run": last["run"], "commit": last["commit_sha"]})
+    if others := set(suites) - set(judged):
+        yield Finding("warn", f"The base's builds also run {listed(others)}, which this gate was not given.")
 
 
 def missing_tests(tests: pl.DataFrame, known: Explanations) -> Iterator[Finding]:
@@ -53,7 +67,7 @@ def missing_tests(tests: pl.DataFrame, known: Explanations) -> Iterator[Finding]
         places.with_columns(family_ran=RAN.any().over(*_PLACE, "family"))
         .group_by(_PLACE, maintain_order=True)
         .agg(
-            ids=pl.col("id").filter("absent"),
+            ids=LABEL.filter("absent"),
             families=pl.col("family").filter(pl.col("absent") & ~pl.col("family_ran")).unique(),
             reported=pl.col("status").is_not_null().any(),
             ran=RAN.any(),
@@ -64,6 +78,8 @@ def missing_tests(tests: pl.DataFrame, known: Explanations) -> Iterator[Finding]
     )
     explainer = _Explainer(known, tests)
     unexplained = [place for place in map(_Place._make, places.iter_rows()) if not explainer.explains(place)]
+    if _fails_to_load(unexplained, tests):
+        return
     whole = [place for place in unexplained if not place.ran]
     families = sum(max(0, len(place.families) - place.arrived) for place in unexplained)
     cases = sum(len(place.ids) - place.arrived for place in unexplained) / max(1, tests["variant"].n_unique())
@@ -73,7 +89,7 @@ def missing_tests(tests: pl.DataFrame, known: Explanations) -> Iterator[Finding]
         or families >= thresholds.MISSING_TESTS * len({place.variant for place in unexplained} or "1")
         or cases >= many
     ):
-        ids = [test for place in unexplained for test in place.ids]
+        ids = list(dict.fromkeys(test for place in unexplained for test in place.ids))
         where = f"all of {listed((place.file or place.classname for place in whole), 4)}" if whole else listed(ids, 3)
         yield Finding(
             "doubt",
@@ -121,6 +137,13 @@ class _Place(NamedTuple):
     arrived: int
     dropped_by_base: bool
     still_in_reference: bool
+
+
+def _fails_to_load(places: list[_Place], tests: pl.DataFrame) -> bool:
+    """A new test that is named after a missing file or module blocks anyway, and may have stopped the whole run."""
+    names = {place.file for place in places}
+    names.update(module for place in places for module in accumulate(place.classname.split("."), "{}.{}".format))
+    return not names.isdisjoint(tests.filter("blocks", "is_new")["name"])
 
 
 class _Explainer:

@@ -17,12 +17,16 @@ RAN = (pl.col("status") != "skipped").fill_null(False)
 HAD_RUN = (pl.col("baseline_status") != "skipped").fill_null(False)
 
 
+def with_golden(tests: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+    """Apply the golden patterns. A baseline gets them too, so that a test stays golden when a change moves it."""
+    return tests.with_columns(golden=pl.col("golden").fill_null(False) | matching(settings.golden))
+
+
 def marked(tests: pl.DataFrame, settings: Settings, several_series: bool) -> pl.DataFrame:
     """Add each test's `id`, golden patterns, and `muted`: the text of its quarantine entry."""
     series = pl.format(" [{}]", pl.concat_str("suite", "variant", separator=" ").str.strip_chars())
-    tests = tests.with_columns(
+    tests = with_golden(tests, settings).with_columns(
         id=LABEL + series if several_series else LABEL,
-        golden=pl.col("golden").fill_null(False) | matching(settings.golden),
         muted=pl.lit(None, pl.String),
     )
     if entries := [entry for entry in settings.quarantine if not entry.expired]:

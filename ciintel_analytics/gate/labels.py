@@ -28,8 +28,9 @@ def noise_in(records: pl.DataFrame, series: pl.DataFrame) -> dict[str, Noise]:
 
 def labelled(tests: pl.DataFrame, records: pl.DataFrame, failures: pl.DataFrame, model: FailureModel) -> pl.DataFrame:
     """Add `label`, `evidence`, `chance`, `blocks` and `already_broken`. They are null for a test that is not red."""
-    ongoing = failures.filter(role="ongoing").select("test_id", base_variant="variant", base_kind="kind")
-    tests = tests.join(ongoing, on=_KEY, how="left", maintain_order="left")
+    latest = failures.sort("build", pl.col("role") == "ongoing").unique(["variant", "test_id"], keep="last")
+    latest = latest.select("test_id", base_variant="variant", base_kind="kind")
+    tests = tests.join(latest, on=_KEY, how="left", maintain_order="left")
     same_way = pl.col("kind").eq_missing(pl.col("base_kind")) | pl.col("base_kind").is_null() | pl.col("kind").is_null()
     fails_there = pl.col("streak").is_not_null() & same_way
     is_broken = (_LASTING | (pl.col("broken") & same_way)).fill_null(False)
@@ -60,6 +61,7 @@ def labelled(tests: pl.DataFrame, records: pl.DataFrame, failures: pl.DataFrame,
         label=pl.when(RED).then(label),
         evidence=pl.when(RED).then(words),
         chance=pl.when(RED & ~is_muted & ~passed_there).then(pl.when(already_broken).then(1.0).otherwise("chance")),
+        broken_commit=pl.when(already_broken).then("broken_commit"),
         blocks=RED & (label == NEW),
         already_broken=already_broken & ~is_muted,
         is_new_flake=flaked_now & ~pl.col("test_id").is_in(have_flaked.implode()),

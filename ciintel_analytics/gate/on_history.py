@@ -27,7 +27,8 @@ def judge(session: Session, current: Side, request: Request, base: str | None) -
         current.only(*(run.series for run in runs)) for _, runs in groupby(sorted(current.runs, key=_build), _build)
     ]
     bases = [find_base(session, build, request.checkout, base, request.base_variants(build)) for build in builds]
-    request = replace(request, rules=since_fork(request.rules, request.checkout, bases[0].fork_point, current.runs))
+    fork = bases[0].fork_point or bases[0].runs["commit_sha"][-1]
+    request = replace(request, rules=since_fork(request.rules, request.checkout, fork, current.runs))
     return verdict_on(
         current, [judge_build(session, *pair, request, current) for pair in zip(builds, bases, strict=True)], request
     )
@@ -70,7 +71,9 @@ def _about_failures(tests: pl.DataFrame, history: Sequence[SeriesHistory]) -> It
                 "fail",
                 f"Too many tests failed{on} to put down to flakes: the pass rate is {series['drop'] * 100:.3g} points "
                 f"below their records, which a clean build does {one_in(series['p_value'])}.",
-                "Run the whole suite again. If this was bad luck, the next run will be back to normal.",
+                None
+                if names
+                else "Run the whole suite again. If this was bad luck, the next run will be back to normal.",
             )
     if unpromised := next((series for series in history if not series["rate_is_promised"]), None):
         yield Finding(

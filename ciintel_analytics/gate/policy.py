@@ -1,6 +1,7 @@
 """From what a gate found to its verdict, by the rules that both gates share."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -157,12 +158,13 @@ def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], ru
             "fail", f"The pass rate dropped by {float(rates.drop):.3g} points, and {rates.tolerated:g} are tolerated."
         )
     yield from case.findings
-    yield from _about(policy.on_new_tasks, changes.new, "not in the baseline")
-    yield from _about(policy.on_removed_tasks, changes.removed, "missing now")
-    yield from _about("allow" if policy.on_removed_tasks == "allow" else "warn", changes.skipped, "newly skipped")
+    about = partial(_about, noun="result" if len(case.current.runs) > 1 else "test")
+    yield from about(policy.on_new_tasks, changes.new, "not in the baseline")
+    yield from about(policy.on_removed_tasks, changes.removed, "missing now")
+    yield from about("allow" if policy.on_removed_tasks == "allow" else "warn", changes.skipped, "newly skipped")
     if not case.history or policy.on_new_failures == "fail":
-        yield from _about(policy.on_new_failures, changes.failing, "newly failing")
-    yield from _about(policy.on_new_flakes, changes.flaking, "passed only on a retry, and had not flaked before")
+        yield from about(policy.on_new_failures, changes.failing, "newly failing")
+    yield from about(policy.on_new_flakes, changes.flaking, "passed only on a retry, and had not flaked before")
     places = [error.scope or error.message[:60] for error in case.new_errors]
     yield from _about("fail", places, "outside any test", "new error")
     for pattern in rules.settings.golden:
@@ -171,16 +173,17 @@ def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], ru
     if rules.loosened:
         yield Finding("warn", f"This change's own ciintel.toml {'; '.join(rules.loosened)}.")
     lacks_fork = "the checkout lacks the fork point, whose golden patterns count too"
-    if rules.unread == "edited":
+    all_passed = case.tests.select(pl.col("status").eq_missing("passed").all()).item()
+    if rules.unread == "edited" and not all_passed:
         yield Finding("doubt", f"This change edits ciintel.toml, and {lacks_fork}.", _FETCH)
-    elif rules.unread and case.tests.select((RED & ~pl.col("blocks")).any()).item():
-        yield Finding("warn", f"Failures were excused, but {lacks_fork}. {_FETCH}")
+    elif rules.unread and not all_passed:
+        yield Finding("warn", f"Not every test passed, and {lacks_fork}. {_FETCH}")
     if missing := case.current.missing_shards:
         message = f"{count(len(missing), 'shard')} left a run.json and no report: {listed(missing, 3)}."
         yield Finding("doubt", message, f"Re-run the job of {listed(missing, 3)}.")
 
 
-def _about(action: Action, ids: Sequence[str], what: str, noun: str = "test") -> list[Finding]:
+def _about(action: Action, ids: Sequence[str], what: str, noun: str) -> list[Finding]:
     return [Finding(action, f"{count(len(ids), noun)} {what}: {listed(ids, 3)}.")] if ids and action != "allow" else []
 
 

@@ -15,10 +15,12 @@ from ciintel_analytics.gate.base import Base
 from ciintel_analytics.gate.completeness import COMES_AND_GOES, FAMILY, IS_PARTIAL
 from ciintel_analytics.gate.judged import HAD_RUN, RAN, RED
 from ciintel_analytics.git.checkout import Checkout
+from ciintel_analytics.model.frames import texts
 from ciintel_analytics.model.runs import ChangedFile, Run
 
 _KEY = ["variant", "test_id"]
 _NAMES = ("classname", "name", "title", "file")
+_TRIES = pl.Schema(texts(*_KEY, "passed_in") | {"failed_elsewhere": pl.Int32()})
 _IS_RECENT = (pl.col("runs_since") < thresholds.RECENT_RUNS).fill_null(False)
 
 
@@ -44,30 +46,41 @@ def with_records(
         base_variant=pl.col("variant").replace_strict(dict(variants)),
         is_new=pl.col("baseline_status").is_null() & pl.col("runs").is_null(),
         expected=(HAD_RUN | _IS_RECENT) & ~pl.col("lost").fill_null(False),
+        unsure=False,
         selected=False,
     )
     if len(unmet):
         tests = _less_irregular(session, base.scope, _less_unselected(session, build.runs[0], tests))
     is_skipped_there = pl.col("baseline_status") == "skipped"
     return tests.filter(
-        pl.col("status").is_not_null() | pl.col("expected") | pl.col("lost") | (is_skipped_there & pl.col("golden"))
+        pl.col("status").is_not_null()
+        | pl.col("expected")
+        | pl.col("unsure")
+        | pl.col("lost")
+        | (is_skipped_there & pl.col("golden"))
     ), diff
 
 
 def with_evidence(
-    session: Session, tests: pl.DataFrame, scope: Scope, commit: str | None
+    session: Session, tests: pl.DataFrame, scope: Scope, build: Side, checkout: Checkout
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The tests with the `kind` of their message and any run that they `passed_in`, and the base's past failures."""
-    red = tests.filter(RED | pl.col("flaky"))
+    """The tests with the `kind` of their message and their other runs on this commit, and the base's past failures."""
+    red, commit = tests.filter(RED | pl.col("flaky")), build.runs[0].commit_sha
     past_messages = session.query("SELECT DISTINCT message FROM event_results", scope)["message"]
     kinds = kinds_of(session, pl.concat([past_messages, red["message"]]))
-    tests = tests.join(kinds, on="message", how="left", maintain_order="left").with_columns(
-        passed_in=pl.lit(None, pl.String)
+    # A stored run is judged by the history before it, but a later run of its own commit still settles a failure.
+    ever = replace(scope, evidence_until=None) if build.is_stored else scope
+    tries = _TRIES.to_frame()
+    was_tried = len(red) and len(session.query("FROM witness_runs WHERE commit_sha = $commit", ever, commit=commit))
+    # Results from a work tree with edits are not those of its commit.
+    if commit and was_tried and (build.is_stored or not checkout.is_edited(commit)):
+        tries = session.ask("tries_on_commit", replace(ever, test_ids=tuple(red["own_id"])), commit=commit)
+    again = pl.col("failed_elsewhere").fill_null(0)
+    tests = (
+        tests.join(kinds, on="message", how="left", maintain_order="left")
+        .join(tries.rename({"test_id": "own_id"}), on=["variant", "own_id"], how="left", maintain_order="left")
+        .with_columns(pl.col("attempts", "failed_attempts") + again)
     )
-    if commit and len(red) and len(session.query("FROM witness_runs WHERE commit_sha = $commit", scope, commit=commit)):
-        passes = session.ask("passes_on_commit", replace(scope, test_ids=tuple(red["own_id"])), commit=commit)
-        passes = passes.rename({"test_id": "own_id", "run": "passed_in"})
-        tests = tests.drop("passed_in").join(passes, on=["variant", "own_id"], how="left", maintain_order="left")
     return tests, session.ask("past_failures", scope, kinds=kinds)
 
 
@@ -109,13 +122,13 @@ def _less_unselected(session: Session, run: Run, tests: pl.DataFrame) -> pl.Data
 
 
 def _less_irregular(session: Session, scope: Scope, tests: pl.DataFrame) -> pl.DataFrame:
-    """A test that comes and goes is not expected, unless it is golden."""
-    irregular = (
-        session.ask("absences", scope)
-        .filter(COMES_AND_GOES | IS_PARTIAL)
-        .select("test_id", base_variant="variant", irregular=True)
+    """A test that comes and goes is not expected, unless it is golden. Where runs are whole, it is still `unsure`."""
+    habits = session.ask("absences", scope).select(
+        "test_id", base_variant="variant", irregular=COMES_AND_GOES | IS_PARTIAL, partial=IS_PARTIAL
     )
-    tests = tests.join(irregular, on=["base_variant", "test_id"], how="left", maintain_order="left")
-    return tests.with_columns(expected=pl.col("expected") & (pl.col("irregular").is_null() | pl.col("golden"))).drop(
-        "irregular"
+    excused = pl.col("irregular").fill_null(False) & ~pl.col("golden")
+    return (
+        tests.join(habits, on=["base_variant", "test_id"], how="left", maintain_order="left")
+        .with_columns(expected=pl.col("expected") & ~excused, unsure=pl.col("expected") & excused & ~pl.col("partial"))
+        .drop("irregular", "partial")
     )

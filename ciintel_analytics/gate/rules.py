@@ -1,6 +1,7 @@
 """The settings that a gate applies, and what the change itself has done to them."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import Literal
 
 from msgspec import Struct
@@ -29,13 +30,16 @@ class Rules(Struct, frozen=True):
 def since_fork(rules: Rules, checkout: Checkout, fork: str | None, runs: Sequence[Run]) -> Rules:
     """A change cannot drop the golden patterns that it is judged by."""
     path = checkout.settings_file.relative_to(checkout.folders[-1]).as_posix()
-    if not fork or checkout.repo is None:
-        return rules
-    if not checkout.resolve(fork):
-        changed = {change.path for run in runs for change in run.changes}
-        if rules.golden_is_given or (changed and path not in changed):
+    if not (fork and checkout.resolve(fork)):
+        changed = {
+            PurePosixPath(path).name for run in runs for one in run.changes for path in (one.path, one.old_path or "")
+        }
+        if rules.golden_is_given:
             return rules
-        return replace(rules, unread="edited" if changed else "unknown")
+        if settings_file.FILE_NAME in changed:
+            return replace(rules, unread="edited")
+        is_blind = checkout.repo is not None and not changed and any(run.fork_point for run in runs)
+        return replace(rules, unread="unknown" if is_blind else None)
     candidates = (folder.relative_to(checkout.folders[-1]) / settings_file.FILE_NAME for folder in checkout.folders)
     text = next((text for path in candidates if (text := checkout.read(fork, path.as_posix())) is not None), "")
     try:

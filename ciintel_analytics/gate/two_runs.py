@@ -9,7 +9,7 @@ from ciintel_analytics.analysis.renames import under_new_names
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import SERIES, SeriesError, Side
 from ciintel_analytics.ci.job import Job
-from ciintel_analytics.gate.judged import RED, WAS_RED, marked, unmuted
+from ciintel_analytics.gate.judged import RED, WAS_RED, marked, unmuted, with_golden
 from ciintel_analytics.gate.policy import Case, conclude, new_errors
 from ciintel_analytics.gate.rates import Rates, pass_rate
 from ciintel_analytics.gate.rules import Rules, since_fork
@@ -30,7 +30,9 @@ def judge(session: Session, baseline: Side, current: Side, rules: Rules, checkou
     current.check_executed()
     several = len(current.runs) > 1
     series = pl.concat_str(SERIES, separator="\0") if several else pl.lit("")
-    renamed = under_new_names(baseline.results, current.results, _moves(baseline, current, checkout, fork))
+    renamed = under_new_names(
+        with_golden(baseline.results, settings), current.results, _moves(baseline, current, checkout, fork)
+    )
     before, after = (results.with_columns(series=series) for results in (renamed, current.results))
     tests = marked(session.ask("side_by_side", baseline=before, judged=after), settings, several)
     kinds = kinds_of(session, tests.filter(RED)["message"])

@@ -53,6 +53,13 @@ class Checkout:
 
         return resolve(self.repo, revision)
 
+    def is_edited(self, commit: str) -> bool:
+        if self.repo is None:
+            return False
+        from ciintel_analytics.git.repository import is_edited
+
+        return is_edited(self.repo, commit)
+
     def tracked_files(self) -> list[str]:
         if self.repo is None:
             return []

@@ -123,6 +123,11 @@ def forge_url(repo: pygit2.Repository, remote: str = "origin") -> str | None:
     return f"https://{found['host']}{port or ''}/{found['path'].strip('/').removesuffix('.git')}"
 
 
+def is_edited(repo: pygit2.Repository, commit: str) -> bool:
+    """Whether the work tree stands on this commit and has changes to tracked files."""
+    return not repo.is_bare and resolve(repo, "HEAD") == commit and bool(repo.status(untracked_files="no"))
+
+
 def tracked_files(repo: pygit2.Repository) -> list[str]:
     """The paths in HEAD's tree, from the repository's root. Empty where that tree is not there."""
     try:

@@ -158,7 +158,7 @@ class History(Listings):
             from ciintel_analytics.gate import on_history
             from ciintel_analytics.gate.build import Request
 
-            request = Request(rules, checkout, variant, base_variant)
+            request = Request(rules, checkout, variant, base_variant, suite)
             with sides.with_history(current) as (session, side):
                 return GateReport(**vars(on_history.judge(session, side, request, base)))
         with sides.alone(baseline, current) as (session, (before, after)):

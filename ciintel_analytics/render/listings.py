@@ -89,7 +89,7 @@ LISTINGS = {
     ),
     "backtest_summary": listing(
         "No build has an earlier one to be judged by.",
-        "suite, builds, blocked, caught, false_alarms=flakes, false_alarm_rate=false alarms, missed, "
+        "suite, builds, blocked, caught, false_alarms=false alarms, false_alarm_rate=rate, missed, "
         "could_not_tell=could not tell, in_incidents=incidents",
     ),
     "quarantine": listing(

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 from simulator import Simulation
-from stories import at, crowd, junit, one_run, sha, story, write
+from stories import at, crowd, junit, on_variants, one_run, sha, story, write
 
 
 def test_suggestions_mute_only_what_still_flakes_and_is_not_broken(history):
@@ -26,6 +26,12 @@ def test_a_test_that_has_stopped_running_is_not_flaky_now(history, absent, flaky
     """This one ran so seldom that 20 runs without it would not show that it has been removed."""
     history.ingest(story({"a": "-" * (20 - absent) + "T-------" * 3 + "T" + "-" * absent, "b": "P" * 45}))
     assert history.flaky()["name"].to_list() == flaky
+
+
+def test_a_short_streak_of_a_test_that_flakes_on_another_variant_is_no_regression(history):
+    linux = {"a": at(50, t=range(1, 50, 6)), "b": "P" * 50}
+    history.ingest(on_variants({"linux": linux, "windows": dict.fromkeys("ab", at(50, t=[39, 40]))}))
+    assert history.regressions(all=True)["name"].to_list() == ["b"]
 
 
 def test_tests_that_an_import_error_removes_are_a_regression(history):

@@ -36,6 +36,8 @@ def test_a_change_that_moves_a_file_is_judged_by_its_old_record(history, repo, p
         ("fetch", "flaked in 3 of the last 12 runs with this message"),
     ]
     assert (report.new_tasks, report.removed_tasks) == ([], [])
+    golden = [f"{classname.format('old')}::fetch"]
+    assert [history.gate(baseline=run, current=now, golden=golden).exit_code for run in (None, "run-3")] == [2, 2]
     report = history.gate(baseline="run-3", current=now)
     assert (report.new_tasks, report.failures["label"].to_list()) == ([], ["new failure", "already broken on the base"])
 

@@ -28,6 +28,11 @@ def test_later_evidence_and_the_present_quarantine_are_told_apart(history):
     assert history.backtest().select("run", "blocking_tests").rows() == [("run-4", []), ("run-3", ["a"]), ("run-2", [])]
 
 
+def test_a_second_build_of_a_broken_commit_is_caught_as_the_gate_would(history):
+    history.ingest(story({"a": "PPPnnn", "b": "P" * 6}, [1, 2, 3, 4, 4, 5]))
+    assert history.backtest(limit=3)["result"].to_list() == ["passed", "caught", "caught"]
+
+
 def test_a_build_is_all_its_variants(history):
     history.ingest(on_variants({"linux": {"a": "PPPP"}, "windows": {"a": "PPP-"}}))
     assert history.backtest(limit=2)["result"].to_list() == ["could not tell", "passed"]

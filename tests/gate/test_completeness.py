@@ -5,6 +5,8 @@ import random
 import pytest
 from stories import at, crowd, junit, on_variants, one_run, sha, story, write
 
+from ciintel_analytics import CiintelError
+
 STEADY = crowd("P", 30, "tests.test_core::test")
 BROWSER = crowd("P", 3, "tests.test_browser::test")
 
@@ -92,9 +94,9 @@ def test_a_few_parameters_may_go(history, cases, gone, code):
     [
         ("P" * 29 + "-", 3),
         ("P" * 28 + "--", 0),
-        (at(30, **{"-": [5, 6, 7]}), 3),
-        (at(30, **{"-": [5, 15]}), 0),
-        (at(40, **{"-": [5, 15]}), 3),
+        (at(30, **{"-": range(5, 15)}), 3),
+        (at(30, **{"-": [5, 6, 7, 15, 16, 17, 18]}), 0),
+        (at(30, **{"-": [5, 9, 13, 17, 21, 25]}), 3),
     ],
     ids=["lost once", "dropped", "one gap", "comes and goes", "nearly always there"],
 )
@@ -102,7 +104,10 @@ def test_a_few_parameters_may_go(history, cases, gone, code):
 def test_the_history_says_what_to_expect(history, browser, code, as_variant):
     steady, some = crowd("P" * len(browser), 100), dict.fromkeys(BROWSER, browser)
     history.ingest(on_variants({"linux": steady, "windows": some} if as_variant else {"linux": steady | some}))
-    assert history.gate(current=one_run(crowd("P", 100), variant="linux")).exit_code == code
+    report = history.gate(current=one_run(crowd("P", 100), variant="linux"))
+    assert report.exit_code == code
+    if browser[-1] == "P":
+        assert ("windows" if as_variant else "test_browser") in " ".join(report.errors or report.warnings)
 
 
 @pytest.mark.parametrize(("core_runs", "code"), [(19, 0), (20, 3)])
@@ -120,8 +125,40 @@ def test_a_missing_variant_is_named_unless_it_is_not_asked_for(history, cli):
     assert (report.exit_code, report.errors[0].endswith("macos, windows.")) == (3, True)
     assert history.gate(current=linux, variant="linux")
     write("ciintel.toml", "[gate]\nvariants = ['linux', 'macos']")
-    assert history.gate(current=linux).errors[0].endswith("are expected: macos.")
+    assert history.gate(current=linux).errors[0].endswith("ciintel.toml lists: macos.")
     assert history.gate(current=on_variants(dict.fromkeys(("linux", "macos"), STEADY), one_run))
+
+
+def test_variant_chooses_among_reports_that_name_theirs(history):
+    history.ingest(on_variants(dict.fromkeys(("linux", "windows"), times(STEADY, 3))))
+    both = on_variants({"linux": STEADY, "windows": dict.fromkeys(STEADY, "n")}, one_run)
+    assert [history.gate(current=both, variant=name).exit_code for name in ("linux", "windows")] == [0, 1]
+    shard("linux", STEADY, variant="linux")
+    with pytest.raises(CiintelError, match="these reports are of linux"):
+        history.gate(current="pr", variant="windows")
+    assert history.gate(current=one_run(STEADY), variant="windows")
+
+
+def test_a_change_may_add_a_variant_but_nothing_excuses_a_failure_on_it(history):
+    history.ingest(story({"a": at(12, t=[2, 5, 9]), "b": "P" * 12}, variant="linux"))
+    builds = [{"linux": {"a": "t", "b": "P"}, "macos": {"a": letter, "b": "P"}} for letter in "Pt"]
+    green, red = (history.gate(current=on_variants(build, one_run)) for build in builds)
+    assert (green.exit_code, red.exit_code) == (0, 1)
+    assert "The variant macos has no history, so any failure on it blocks." in green.warnings
+
+
+def test_another_suite_of_the_same_builds_is_named(history):
+    history.ingest(story("P" * 10, suite="unit"), story("P" * 10, suite="e2e"))
+    now = one_run("P", suite="unit")
+    assert history.gate(current=now).warnings == ["The base's builds also run e2e, which this gate was not given."]
+    assert history.gate(current=now, suite="unit").warnings == []
+
+
+def test_a_file_that_no_longer_loads_is_a_failure_and_no_doubt(history):
+    history.ingest(story(times(STEADY | BROWSER, 3)))
+    said = "collection failure\n    import shop\nE   ModuleNotFoundError: No module named 'shop'"
+    report = history.gate(current=one_run({"tests.test_browser": "E"}, message=said))
+    assert (report.exit_code, report.failures["headline"][0]) == (1, "ModuleNotFoundError: No module named 'shop'")
 
 
 def shard(folder, tests=None, **facts):

@@ -33,7 +33,7 @@ def test_only_a_tests_own_way_of_flaking_is_excused(history):
     report = judged(history, past, {"usual": "t", "new way": "n", "same type": "k", "steady": "a"})
     assert blocking(report) == {"new way", "same type", "steady"}
     assert evidence(report)["usual"] == "flaked in 7 of the last 60 runs with this message"
-    assert evidence(report)["new way"].endswith("but has not been seen to flake with this message")
+    assert evidence(report)["new way"].endswith("never with this message")
     chances = dict(report.failures.select("name", "chance").rows())
     assert chances == pytest.approx({"usual": 7 / 60, "new way": 0, "same type": 0, "steady": 0})
     assert history.gate(current=one_run(green(past) | {"retried once": "t"}))
@@ -60,6 +60,70 @@ def test_one_past_failure_counts_only_where_the_rate_cannot_be_kept_without_it(h
     once = {f"once_{n}": at(60, F=[32 + 2 * n]) for n in range(3)} | {"once": at(60, F=[15])}
     report = judged(history, proven | once | crowd("P" * 60, 200), {"once": "F"}, false_alarm_rate=rate)
     assert blocking(report) == blocks
+
+
+def saying(table, messages):
+    """The table with each test's failures, in turn, given its messages."""
+    turns = {name: iter(texts) for name, texts in messages.items()}
+    said = [next(turns[name]) if status == "failed" else None for name, status in table["name", "status"].rows()]
+    return table.with_columns(message=pl.Series(said, dtype=pl.String))
+
+
+LOG = "=== RUN   Test\n    cart_test.go:{0}: starting\n{1}\n    main_test.go:9: stopping\n--- FAIL: Test (0.{0}s)"
+TESTIFY = "    cart_test.go:{0}: \n  \tError Trace:\t/src/cart_test.go:{0}\n  \tError:  \t{1}\n  \tTest:  \tTestCart"
+JEST = "Error: expect(received).toBe(expected) // Object.is equality\n\n{1}\n    at Object.<anonymous> (cart.js:{0}:3)"
+ALIKE_AT_FIRST = {
+    "go": (LOG, "    cart_test.go:31: timed out", "    cart_test.go:31: the basket is empty"),
+    "panic": (LOG, "    cart_test.go:31: timed out", "panic: nil map\n\ngoroutine 7 [running]:\nmain.go:3"),
+    "testify": (TESTIFY, "Condition never satisfied", "Not equal: \n        \texpected: 1\n        \tactual  : 2"),
+    "jest": (JEST, 'Expected: "ready"\nReceived: "loading"', 'Expected: "paid"\nReceived: undefined'),
+    "numpy": ("AssertionError: \n{1} {0}", "Not equal to tolerance", "Arrays differ in shape"),
+}
+
+
+def test_messages_that_only_begin_alike_are_of_different_kinds(history):
+    past = {name: [frame.format(n, usual) for n in range(5)] for name, (frame, usual, _) in ALIKE_AT_FIRST.items()}
+    letters = {name: at(60, F=range(start, 60, 12)) for start, name in zip(range(1, 10, 2), past, strict=True)}
+    history.ingest(saying(story(letters), past))
+    for choice, blocks in ((1, set()), (2, set(past))):
+        now = {name: [texts[0].format(77, texts[choice])] for name, texts in ALIKE_AT_FIRST.items()}
+        report = history.gate(current=saying(one_run(dict.fromkeys(past, "F")), now))
+        assert blocking(report) == blocks
+    shown = dict(report.failures.select("name", "headline").rows())
+    assert (shown["panic"], shown["testify"]) == ("panic: nil map", "Not equal: expected: 1 actual : 2")
+    assert shown["jest"].endswith("Received: undefined")
+
+
+def test_varying_messages_excuse_a_new_one_only_from_three_flakes_and_with_no_new_exception(history):
+    past = {"twice": at(60, F=[5, 35]), "thrice": at(60, F=[10, 25, 50]), "foreign": at(60, F=[15, 30, 45])}
+    words = {name: [f"KeyError: {name}_{word}" for word in ("ant", "owl", "yak")] for name in past}
+    history.ingest(saying(story(past), words))
+    now = {"twice": ["KeyError: emu"], "thrice": ["KeyError: elk"], "foreign": ["TypeError: not callable"]}
+    assert blocking(history.gate(current=saying(one_run(dict.fromkeys(past, "F")), now))) == {"twice", "foreign"}
+
+
+def test_only_an_exception_or_a_complaint_about_the_surroundings_can_be_noise(history):
+    said = ["got 3, want 4", "Failed: DID NOT RAISE ValueError", "the total is wrong", "dial tcp: connection refused"]
+    past = {f"other_{n}": at(40, F=[1 + n, 21 + n]) for n in range(16)} | crowd("P" * 40, 300)
+    history.ingest(saying(story(past), {f"other_{n}": [said[n % 4]] * 2 for n in range(16)}))
+    now = saying(one_run(green(past) | crowd("F", 4)), {f"test_{n}": [text] for n, text in enumerate(said)})
+    assert blocking(history.gate(current=now)) == {"test_0", "test_1", "test_2"}
+
+
+def test_a_test_that_left_the_base_while_broken_may_not_come_back_red(history):
+    past = {"skipped": "P" * 10 + "n" * 5 + "S" * 15, "never": "n" * 30} | crowd("P" * 30, 20)
+    report = judged(history, past, {"skipped": "n", "never": "n"})
+    assert blocking(report) == {"skipped"}
+    assert evidence(report)["never"].startswith("has never passed in 30 runs")
+
+
+def test_other_builds_of_the_judged_commit_count_either_way(history):
+    past = {"a": at(60, T=range(5, 60, 10)), "b": "P" * 60}
+    history.ingest(story(past), story({"a": "tttt", "b": "PPPP"}, [99] * 4, first=70, branch="topic"))
+    assert "failed 4 of 4 attempts" in evidence(history.gate(current="run-73"))["a"]
+    assert history.gate(current="run-70").exit_code == 1
+    history.ingest(story(green(past), [99], first=80, branch="topic"))
+    assert history.gate(current="run-70")
 
 
 def test_a_message_that_broke_a_test_is_no_flake_of_it(history):
@@ -141,6 +205,21 @@ def test_a_pass_on_the_judged_commit_settles_a_failure(history):
     assert evidence(report)["test_0"] == "passed on this same commit in the run run-20"
 
 
+def test_a_pass_on_a_commit_says_nothing_about_edits_on_top_of_it(history, repo):
+    history.ingest(story("PPP", [repo.commit({".gitignore": ".ciintel", "app.py": ""})] * 3, branch="main"))
+    repo.git("checkout", "--quiet", "-b", "topic")
+    head = repo.commit()
+    history.ingest(story("P", [head], first=5, branch="topic"))
+    red = story("n", [head], first=6, branch="topic")
+    assert history.gate(current=red)
+    (repo.path / "app.py").write_text("broken")
+    assert history.gate(current=red).exit_code == 1
+
+
+def test_flakes_at_the_tip_of_the_base_excuse_no_other_message(history):
+    assert blocking(judged(history, {"a": "tPP" * 19 + "ttt", "b": "P" * 60}, {"a": "n"})) == {"a"}
+
+
 def test_tests_of_one_flaky_fixture_count_as_one(history):
     past = crowd(at(34, t=[4, 13, 21, 29]), 5, "db") | crowd("P" * 34, 100)
     report = judged(history, past, crowd("t", 5, "db"))
@@ -160,6 +239,7 @@ def test_three_unrelated_rare_flakes_at_once_are_too_many(history, red, code):
     past = {f"rare_{n}": at(100, F=[5 + 9 * n, 60 + 9 * n]) for n in range(4)} | crowd("P" * 100, 20)
     report = judged(history, past, crowd("F", red, "rare"))
     assert (report.exit_code, blocking(report), report.history[0]["run_is_worse"]) == (code, set(), bool(code))
+    assert report.history[0]["drop"] == pytest.approx((red - 4 * 0.02) / 24)
 
 
 @pytest.mark.parametrize(("streak", "label"), [(2, "new failure"), (3, "already broken on the base")])

@@ -34,6 +34,11 @@ def test_the_fork_points_golden_patterns_count_too(propose):
     assert propose(None, "t", baseline=one_run({"pay": "F", "other": "P"})).exit_code == 2
 
 
+def test_with_no_fork_point_the_last_recorded_commit_has_the_patterns(propose, repo):
+    repo.git("branch", "--delete", "--force", "main")
+    assert propose("", "t").exit_code == 2
+
+
 def test_the_verdict_names_what_the_change_loosens(propose):
     assert propose(SETTINGS.replace("0.05", "0.1") + "# stricter").policy_changes == []
     looser = SETTINGS.replace("0.05", "0.01\nmax_regression_pct = 5\nvariants = ['']").replace('"fail"', '"warn"')
@@ -49,13 +54,14 @@ def test_the_verdict_names_what_the_change_loosens(propose):
     assert all(change in report.warnings[-1] for change in report.policy_changes)
 
 
-def test_a_clone_that_lacks_the_fork_points_settings_cannot_tell(history, repo):
+def test_a_clone_that_lacks_the_fork_points_settings_cannot_tell(history, repo, tmp_path):
     history.ingest(story("PPP", classname="shop.Cart"))
     commit = repo.commit({"ciintel.toml": ""})
-    for path, code in (("app.py", 0), ("ciintel.toml", 3)):
+    for path, letter, code in (("app.py", "S", 0), ("ciintel.toml", "S", 3), ("ciintel.toml", "P", 0)):
         facts = {"commit_sha": commit, "branch": "topic", "fork_point": "b" * 40, "diff_stat": f"0\t1\t{path}"}
         write("pr/run.json", facts)
-        assert history.gate(current=junit("pr/r.xml", {"test_a": "P"}).parent).exit_code == code
+        junit("pr/r.xml", {"test_a": "P", "test_b": letter})
+        assert [history.gate(current="pr", repo=folder).exit_code for folder in (".", tmp_path.parent)] == [code] * 2
     write("pr/run.json", facts | {"diff_stat": ""})
     history.quarantine.add("test_b", reason="races")
     assert (

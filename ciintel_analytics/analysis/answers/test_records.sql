@@ -33,10 +33,11 @@ extras AS (
     GROUP BY ALL
 ),
 streaks AS (
-    SELECT e.series, test_key, runs AS streak, is_break AS broken, commit_sha AS broken_commit
+    SELECT e.series, test_key, e.runs AS streak, is_break AS broken, commit_sha AS broken_commit
     FROM episodes AS e
+    JOIN test_totals USING (series, test_key)
     JOIN line ON slot = first_slot
-    WHERE fixed_slot IS NULL AND NOT mixed
+    WHERE fixed_slot IS NULL AND NOT mixed AND NOT gone
 )
 SELECT
     variant, test_id, classname, name, title, file,

@@ -94,7 +94,10 @@ SELECT
         (good_slot IS NULL AND fixed_slot IS NULL)
         OR runs >= 25
         OR (with_crowd AND NOT disagrees AND (runs >= 2 OR short_on_any_variant = 0))
-        OR (length >= 2 AND NOT (disagrees AND runs <= 2) AND chance * test_runs < 0.01)
+        OR (
+            length >= 2 AND chance * test_runs < 0.01
+            AND NOT (runs <= 2 AND (disagrees OR (other_short = 0 AND short_on_any_variant >= 2 AND NOT on_other_variants)))
+        )
         OR (
             other_short = 0 AND (short_on_any_variant = 0 OR length >= 3) AND passes >= 3 * others
             AND (length >= 2 OR fixed_slot IS NULL OR good_slot IS NULL OR (on_other_variants AND NOT noisy))
