@@ -1,4 +1,8 @@
-"""Replay the gate over the stored history, judging each build only by those before it."""
+"""Replay the gate over the stored history, judging each build only by those before it.
+
+Each build stands for a change on top of the one before, as a required check meets it.
+So does a second build of a commit.
+"""
 
 import polars as pl
 from msgspec.structs import replace
@@ -6,7 +10,7 @@ from msgspec.structs import replace
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.sides import stored_side
-from ciintel_analytics.gate.base import Base, before_commit
+from ciintel_analytics.gate.base import Base
 from ciintel_analytics.gate.build import Request, judge_build
 from ciintel_analytics.gate.on_history import verdict_on
 from ciintel_analytics.gate.rules import Rules
@@ -41,8 +45,6 @@ def replay(
         progress("Replaying builds", done, len(builds))
         number = build["build"][0]
         earlier = runs.filter(pl.col("build") < number, suite=build["suite"][0])
-        if commit := build["commit_sha"][0]:
-            earlier = before_commit(earlier, commit, build["variant"].to_list())
         base = Base(None, None, earlier, Scope(wanted_runs=earlier, evidence_until=build["started_at"][0]))
         side = replace(stored_side(session, build["run"][0], build), is_stored=False)
         try:

@@ -55,11 +55,11 @@ def find_base(session: Session, build: Side, checkout: Checkout, given: str | No
     if not runs["variant"].is_in(variants).any():
         raise _no_history(session, run, min(variants), branch, fork)
     if at and of_the_base:
-        runs = before_commit(runs, at, variants)
+        runs = _before_commit(runs, at, variants)
     return Base(branch, fork, runs, replace(scope, wanted_runs=runs))
 
 
-def before_commit(runs: pl.DataFrame, commit: str, variants: Sequence[str]) -> pl.DataFrame:
+def _before_commit(runs: pl.DataFrame, commit: str, variants: Sequence[str]) -> pl.DataFrame:
     """A commit of the base itself is judged by the commits before it, or a second try would excuse its failure."""
     earlier = runs.filter(pl.col("commit_sha").ne_missing(commit))
     return earlier if earlier["variant"].is_in(variants).any() else runs

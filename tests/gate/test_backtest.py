@@ -28,9 +28,14 @@ def test_later_evidence_and_the_present_quarantine_are_told_apart(history):
     assert history.backtest().select("run", "blocking_tests").rows() == [("run-4", []), ("run-3", ["a"]), ("run-2", [])]
 
 
-def test_a_second_build_of_a_broken_commit_is_caught_as_the_gate_would(history):
+def test_a_second_build_of_a_commit_stands_for_a_change_on_top_of_the_first(history):
     history.ingest(story({"a": "PPPnnn", "b": "P" * 6}, [1, 2, 3, 4, 4, 5]))
-    assert history.backtest(limit=3)["result"].to_list() == ["passed", "caught", "caught"]
+    assert history.backtest(limit=3)["result"].to_list() == ["passed", "passed", "caught"]
+
+
+def test_a_breakage_that_begins_between_two_builds_of_a_commit_is_caught(history):
+    history.ingest(story({"a": "PPPPnnn", "b": "P" * 7}, [1, 2, 3, 4, 4, 5, 6]))
+    assert history.backtest(limit=3)["outcome"].to_list() == ["pass", "pass", "regression"]
 
 
 def test_a_build_is_all_its_variants(history):

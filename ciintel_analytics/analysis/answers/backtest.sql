@@ -1,5 +1,5 @@
 -- What would the gate have said of each build, and what did hindsight show? `verdicts` holds what it said. A build was
--- broken if a breakage began on its commit, as `regressions` sees that now, or a new test failed in it and did not recover.
+-- broken if a breakage began in it, as `regressions` sees that now, or a new test failed in it and did not recover.
 -- One row per build, newest first.
 -- Columns: suite, run, commit_sha, started_at, outcome, result (passed, caught, missed, false alarm, incident or could
 --   not tell), blocking_tests, broken_tests, reason.
@@ -12,11 +12,8 @@ broken AS (
     SELECT build, list_sort(list(DISTINCT name)) AS broken_tests
     FROM starts
     JOIN test_facts USING (test_key)
-    JOIN line AS first USING (slot)
-    JOIN line AS same ON same.series = first.series AND same.slot >= first.slot
-        AND coalesce(same.commit_sha, same.run_id) = coalesce(first.commit_sha, first.run_id)
-    JOIN builds ON builds.slot = same.slot
-    WHERE first.slot - 1 IN (SELECT slot FROM line)
+    JOIN builds USING (slot)
+    WHERE slot - 1 IN (SELECT slot FROM line)
     GROUP BY ALL
 ),
 described AS (
