@@ -33,6 +33,8 @@ class Selection:
     """The test files that changed."""
     coalesce: bool = False
     max_selected_tests: int | None = None
+    unread_files: tuple[str, ...] = ()
+    """The files that changed and look like tests, in a language that was not read."""
 
     def of(self, language: LanguageName) -> list[SelectedTest]:
         """The selected tests of one language."""

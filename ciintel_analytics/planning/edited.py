@@ -1,5 +1,6 @@
 """Select the tests whose declarations a change touches."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,12 @@ from ciintel_analytics.planning.source import Tree
 __all__ = ["SelectedTest", "Selection", "select"]
 
 _LANGUAGES: dict[str, Callable[[Tree], Language]] = {"go": Go, "pytest": Pytest}
+_SUFFIXES = {"go": ".go", "pytest": ".py"}
+_LOOKS_LIKE_A_TEST = re.compile(
+    r"(?:(?:^|/)(?:__)?(?i:tests?|specs?|e2e)(?:__)?/.*|(?:^|/)test_[^/]*|[._-](?:test|spec|cy)s?|(?:Tests?|Spec|IT))"
+    r"\.(?:[cm]?[jt]sx?|py|go|rb|java|kt|scala|groovy|cs|fs|php|rs|exs|swift|c|cc|cpp|dart|lua|sh)$"
+    r"|\.(?:feature|robot|bats|t)$"
+)
 
 
 def select(
@@ -55,7 +62,11 @@ def select(
         edited = {test for change in relevant for test in _edited(change, old, new)}
         tests += [new.language.selected(*test) for test in sorted(edited)]
         files |= {change.path for change in relevant}
-    return Selection(base.sha, head.sha, count, tests, tuple(sorted(files)), coalesce, max_selected_tests)
+    read = tuple(_SUFFIXES[name] for name in ([language] if language else _LANGUAGES))
+    unread = sorted(one.path for one in changes if _LOOKS_LIKE_A_TEST.search(one.path) and not one.path.endswith(read))
+    return Selection(
+        base.sha, head.sha, count, tests, tuple(sorted(files)), coalesce, max_selected_tests, tuple(unread)
+    )
 
 
 class _Side:

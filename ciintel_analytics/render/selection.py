@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from ciintel_analytics.model.errors import CiintelError, log
-from ciintel_analytics.model.phrases import count
+from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.model.selection import LanguageName, Selection
 from ciintel_analytics.render.text import markdown
 
@@ -31,8 +31,8 @@ def summary(selection: Selection) -> str:
     elif selection.files:
         outcome = f"Test files changed {span}, but no test in them was edited."
     else:
-        outcome = f"No test file changed {span}."
-    blocks = ["## Test selection", outcome]
+        outcome = f"No test {'was selected' if selection.unread_files else 'file changed'} {span}."
+    blocks = ["## Test selection", outcome, *([markdown(_unread(selection))] if selection.unread_files else [])]
     for language in get_args(LanguageName):
         if selection.over_limit(language):
             blocks.append(_over_limit(selection, language))
@@ -56,6 +56,8 @@ def publish(
     for language in get_args(LanguageName):
         if selection.over_limit(language):
             log.warning("%s", _over_limit(selection, language))
+    if selection.unread_files:
+        log.warning("%s", _unread(selection))
     if github_actions:
         _publish_to_github(selection)
     if out_matrix:
@@ -82,6 +84,11 @@ def _publish_to_github(selection: Selection) -> None:
         if len(text) > _MAX_SUMMARY_BYTES:
             text = text[:_MAX_SUMMARY_BYTES].rpartition(b"\n")[0] + b"\n\nCut short. `--out-summary` has it all.\n"
         _write(summary_file, text.decode(), "a")
+
+
+def _unread(selection: Selection) -> str:
+    files = selection.unread_files
+    return f"{count(len(files), 'test file')} changed in a language that select did not read: {listed(files, 3)}."
 
 
 def _over_limit(selection: Selection, language: LanguageName) -> str:

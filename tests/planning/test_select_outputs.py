@@ -153,3 +153,9 @@ def test_githubs_size_limits(tmp_path, workflow, caplog):
     assert 900_000 < (tmp_path / "summary").stat().st_size < 2**20
     with pytest.raises(CiintelError, match="--max-selected-tests"):
         publish(Selection("a" * 40, "b" * 40, 1, tests), github_actions=True)
+
+
+def test_test_files_in_a_language_that_is_not_read_are_named(repo):
+    repo.commit({"web/cart.test.ts": "", "web/cart.ts": ""})
+    text = summary(select(repo_root=repo.path, base_sha="HEAD~1"))
+    assert ("No test file changed" in text, "1 test file changed in a language" in text) == (False, True)
