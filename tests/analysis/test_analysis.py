@@ -182,11 +182,45 @@ def test_owners_come_from_the_file_or_the_class(history, repo):
         [{"classname": "tests.pay.test_card.TestVisa"}, {"file": "web/a.test.js"}, {"classname": "x.test/svc/cart"}, {}]
     ):
         history.ingest(story({f"t{index}": "PPPPFF"}, suite=f"s{index}", **where))
-    assert history.regressions().sort("name")["owner"].to_list() == ["@org/pay", "@web", "@go", None]
+    assert history.regressions().sort("name")["owner"].to_list() == ["@org/pay", "@web", "@go", "@all"]
     assert history.regressions(owner="org/pay")["name"].to_list() == ["t0"]
     assert history.regressions(owner="@web", by="commit")["tests"].to_list() == [1]
     with pytest.raises(CiintelError, match="@org/pay"):
         history.flaky(owner="@nobody")
+
+
+OWNED = ["src/pay/card.js", "src/pay/deep/visa.js", "web/src/pay/a.js", "docs/my page.js", "src/gen/x.js"]
+GITHUB = """* @all
+src/pay/* @pay # and @nobody
+!src/gen @skipped
+/docs/my\\ page.js docs@example.com
+/web not-an-owner
+src/[a-z]*/ @skipped
+gen/
+"""
+GITLAB = """* @all
+[Payments][2] @pay @@maintainer
+src/pay/
+!/src/pay/deep/
+^[Docs]
+/docs/my\\ page.js @group/sub/docs
+[payments]
+/src/gen/*.js @gen
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "owners"),
+    [
+        (GITHUB, ["@pay", "@all", "@all", "docs@example.com", None]),
+        (GITLAB, ["@all @pay @@maintainer", "@all", "@all @pay @@maintainer", "@all @group/sub/docs", "@all @gen"]),
+    ],
+    ids=["GitHub", "GitLab"],
+)
+def test_codeowners_follows_its_forges_rules(history, text, owners):
+    write("CODEOWNERS", text)
+    history.ingest(pl.concat(story({f"t{n}": "PPPPFF"}, file=file) for n, file in enumerate(OWNED)))
+    assert history.regressions().sort("name")["owner"].to_list() == owners
 
 
 def test_golden(history):
