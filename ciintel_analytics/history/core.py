@@ -234,7 +234,7 @@ class History(Listings):
         """The muted tests of ciintel.toml: call it to list them, or `add`, `remove`, `suggest` and `export`."""
         from ciintel_analytics.history.quarantine import Quarantine
 
-        return Quarantine(self._place.checkout().settings_file, self._health)
+        return Quarantine(self._place.checkout(), self._health)
 
     @property
     def charts(self) -> "Charts":

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 from datetime import date, timedelta
-from pathlib import Path
 
 import polars as pl
 
+from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model import settings
 from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.moments import moment
@@ -15,6 +15,7 @@ from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.settings import Muted
 from ciintel_analytics.runners import skip_lists
 
+_LOCK_SECONDS = 60
 _CLEAN_RUNS = 20
 _HARMFUL_RUNS, _HARMFUL_RATE = 3, 0.02
 _STILL_FAILS = (1 - pl.col("red_runs") / (pl.col("runs") - pl.col("quiet")).clip(1)) ** pl.col("quiet") >= 0.01
@@ -26,8 +27,9 @@ _SUGGESTIONS = pl.Schema(dict.fromkeys(("action", "test", "variant", "why"), pl.
 class Quarantine:
     """Call it, or `list`, for the entries. A muted test still runs, but its failure blocks no gate."""
 
-    def __init__(self, path: Path, health: Callable[[], pl.DataFrame | None]) -> None:
-        self.path = path
+    def __init__(self, checkout: Checkout, health: Callable[[], pl.DataFrame | None]) -> None:
+        self.path = checkout.settings_file
+        self._checkout = checkout
         self._health = health
 
     def __call__(self) -> pl.DataFrame:
@@ -101,12 +103,27 @@ class Quarantine:
     def export(self, runner: str, *, variant: str | None = None) -> str:
         """A skip list: for `pytest`, arguments, one a line; for `go`, the pattern of `go test -skip`."""
         entries = [entry for entry in self._entries() if not entry.expired and entry.variant in (None, variant)]
-        return skip_lists.skip_list(runner, entries, self._health(), settings.read(self.path).golden)
+        return skip_lists.skip_list(
+            runner, entries, self._health(), settings.read(self.path).golden, self._checkout.tracked_files()
+        )
 
     def _entries(self) -> tuple[Muted, ...]:
         return settings.read(self.path).quarantine
 
     def _rewrite(self, doomed: Callable[[Muted], bool], added: Muted | None = None) -> None:
+        """One process at a time. The lock is a file that goes again, so that it litters no checkout."""
+        from filelock import SoftFileLock, Timeout
+
+        lock = self.path.resolve().with_name(f"{self.path.name}.lock")
+        try:
+            with SoftFileLock(lock, timeout=_LOCK_SECONDS):
+                self._write(doomed, added)
+        except Timeout:
+            raise CiintelError(f"{self.path} stays locked. If nothing else is editing it, delete {lock}.") from None
+        except OSError as error:
+            raise CiintelError(f"{self.path} cannot be written: {error.strerror}. Check its permissions.") from None
+
+    def _write(self, doomed: Callable[[Muted], bool], added: Muted | None) -> None:
         """Change the entries, and keep the rest of the file as people wrote it."""
         import tomlkit
 
@@ -119,12 +136,9 @@ class Quarantine:
                 del tables[index]
         if added:
             tables.append({name: getattr(added, name) for name in Muted.__struct_fields__ if getattr(added, name)})
-        draft = self.path.with_name(f"{self.path.name}.new")
-        try:
-            draft.write_text(tomlkit.dumps(document), "utf-8")
-            draft.replace(self.path.resolve())
-        except OSError as error:
-            raise CiintelError(f"{self.path} cannot be written: {error.strerror}. Check its permissions.") from None
+        draft = self.path.resolve().with_name(f"{self.path.name}.new")
+        draft.write_text(tomlkit.dumps(document), "utf-8")
+        draft.replace(self.path.resolve())
 
 
 def _last_day(expires: str | date) -> date:

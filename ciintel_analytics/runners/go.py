@@ -10,7 +10,7 @@ from ciintel_analytics.runners.runner import Named, Runner, SkipList
 _TEST = re.compile(r"(Test|Fuzz|Example)\w*(/.*)?")
 
 
-def _skip(skipped: Sequence[Named], others: Sequence[Named]) -> SkipList:
+def _skip(skipped: Sequence[Named], others: Sequence[Named], paths: Sequence[str]) -> SkipList:
     """-skip goes by name, in every package."""
     names = {test.name for test in skipped if _TEST.fullmatch(test.name)}
     shared = names & {test.name for test in others}

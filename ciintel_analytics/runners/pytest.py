@@ -1,27 +1,46 @@
 """pytest."""
 
 import re
+from collections import ChainMap
 from collections.abc import Sequence
 
 from ciintel_analytics.runners.runner import Named, Runner, SkipList
 
+_MODULE = re.compile(r"test\w*|\w+_tests?")
 
-def _skip(skipped: Sequence[Named], others: Sequence[Named]) -> SkipList:
+
+def _skip(skipped: Sequence[Named], others: Sequence[Named], paths: Sequence[str]) -> SkipList:
     """--deselect drops every node id that starts with its value."""
-    ids = {node_id for test in skipped if (node_id := _node_id(*test))}
-    rest = "\n" + "\n".join(filter(None, (_node_id(*test) for test in others)))
+    modules = {_dotted(tail): tail for path in paths if path.endswith(".py") for tail in _tails(path)}
+    ids = {node_id for test in skipped if (node_id := _node_id(test, modules))}
+    rest = "\n" + "\n".join(filter(None, (_node_id(test, modules) for test in others)))
     shared = {node_id for node_id in ids if f"\n{node_id}" in rest}
     return SkipList("".join(f"--deselect={node_id}\n" for node_id in sorted(ids - shared)), shared)
 
 
-def _node_id(classname: str, name: str, file: str | None) -> str | None:
-    parts = classname.split(".")
-    classes = next((index for index, part in enumerate(parts) if part[:1].isupper()), len(parts))
-    module = parts[:classes]
-    is_pytest = file.endswith(".py") if file else module and re.fullmatch(r"test\w*|\w+_tests?", module[-1])
-    if not is_pytest or "\n" in name:
+def _tails(path: str) -> list[str]:
+    """A path as seen from each folder that pytest's root could be."""
+    return ["/".join(path.split("/")[start:]) for start in range(path.count("/") + 1)]
+
+
+def _dotted(path: str) -> str:
+    return path.removesuffix(".py").replace("/", ".")
+
+
+def _node_id(test: Named, modules: dict[str, str]) -> str | None:
+    """JUnit XML has a dot for each slash, so only the files tell where a path ends and the classes begin."""
+    if "\n" in test.name or (test.file and not test.file.endswith(".py")):
         return None
-    return "::".join([file or "/".join(module) + ".py", *parts[classes:], name])
+    parts = test.classname.split(".")
+    known = ChainMap({_dotted(test.file): test.file} if test.file else {}, modules)
+    for end in range(len(parts), 0, -1):
+        if path := known.get(".".join(parts[:end])):
+            return "::".join([path, *parts[end:], test.name])
+    end = next((end for end in range(len(parts), 0, -1) if _MODULE.fullmatch(parts[end - 1])), 0)
+    if not end or not all(part[:1].isupper() for part in parts[end:]):
+        return None
+    guessed = re.sub(r"(?<=[0-9])/(?=[0-9])", ".", "/".join(parts[:end]))
+    return "::".join([f"{guessed}.py", *parts[end:], test.name])
 
 
 RUNNER = Runner("pytest", _skip)

@@ -20,5 +20,5 @@ class SkipList(NamedTuple):
 
 class Runner(NamedTuple):
     name: str
-    skip: Callable[[Sequence[Named], Sequence[Named]], SkipList]
-    """The arguments that skip the first tests, and none of the second."""
+    skip: Callable[[Sequence[Named], Sequence[Named], Sequence[str]], SkipList]
+    """The arguments that skip the first tests, and none of the second. The third are the project's files."""

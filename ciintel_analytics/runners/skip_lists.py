@@ -18,12 +18,15 @@ _RUNNERS = {runner.name: runner for runner in (pytest.RUNNER, go.RUNNER)}
 _COLUMNS = pl.Schema({**texts("classname", "name", "title", "file"), "golden": pl.Boolean()})
 
 
-def skip_list(runner: str, entries: Sequence[Muted], known: pl.DataFrame | None, golden: Sequence[str]) -> str:
+def skip_list(
+    runner: str, entries: Sequence[Muted], known: pl.DataFrame | None, golden: Sequence[str], paths: Sequence[str]
+) -> str:
     if runner not in _RUNNERS:
         raise CiintelError(f"Skip lists are for {' or '.join(_RUNNERS)}, not {runner}.")
     tests = _tests(entries, known, matching(golden))
     muted, others = ([Named(*row) for row in tests.filter(muted=side).drop("muted").rows()] for side in (True, False))
-    text, left_out = _RUNNERS[runner].skip(muted, others)
+    spelled_out = [split_node_id(entry.test)[2] for entry in entries if ".py::" in entry.test and "*" not in entry.test]
+    text, left_out = _RUNNERS[runner].skip(muted, others, [*paths, *spelled_out])
     if left_out:
         log.warning(
             "Not in the skip list, as other tests would be skipped too: %s. The gate still mutes them.",

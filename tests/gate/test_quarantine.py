@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -54,6 +55,25 @@ def test_pytest_takes_the_skip_list_and_skips_nothing_else(history, cli):
         "2 passed, 1 deselected"
         in subprocess.run([*pytest_command, "@skip.txt"], capture_output=True, text=True).stdout
     )
+
+
+def test_the_skip_list_finds_the_files_behind_dotted_names(history, repo):
+    repo.commit({"tests/v1.x/check_a.py": ""})
+    tests = ["tests.v1.x.check_a.TestA::a", "tests.Api.test_b.TestB::b", "tests.v1.2.test_c::c", "shop.CartTest::d"]
+    history.ingest(story(dict.fromkeys(tests, "P")))
+    history.quarantine.add("*", reason="flaky")
+    assert history.quarantine.export("pytest").replace("--deselect=", "").split() == [
+        "tests/Api/test_b.py::TestB::b",
+        "tests/v1.2/test_c.py::c",
+        "tests/v1.x/check_a.py::TestA::a",
+    ]
+
+
+def test_entries_that_are_added_at_once_all_stay(history):
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(lambda number: history.quarantine.add(f"test_{number}", reason="flaky"), range(16)))
+    assert len(history.quarantine.list()) == 16
+    assert [path.name for path in Path().iterdir()] == ["ciintel.toml"]
 
 
 def test_the_go_skip_pattern(history):
