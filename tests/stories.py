@@ -112,13 +112,14 @@ def graph(count, path="commit-metadata.jsonl"):
 
 
 def junit(path, tests, classname="shop.Cart", message="boom", **suite):
-    """A JUnit file with a testcase for each attempt of each test's one letter."""
-    children = {"failed": f"<failure message={quoteattr(message)}/>", "error": "<error/>", "skipped": "<skipped/>"}
+    """A JUnit file with a testcase for each test's one letter. Earlier attempts are written as Surefire does."""
+    said = f"message={quoteattr(message)}"
+    children = {"F": f"<failure {said}/>", "E": "<error/>", "S": "<skipped/>", "P": "", "~": f"<flakyFailure {said}/>"}
+    children["X"] = f"<rerunFailure {said}/>" * 2 + children["F"]
     cases = [
-        f"<testcase classname={quoteattr(classname)} name={quoteattr(name)} time='0.5'>"
-        f"{children.get(status, '')}</testcase>"
+        f"<testcase classname={quoteattr(classname)} name={quoteattr(name)} time='0.5'>{children[letter]}</testcase>"
         for name, letter in tests.items()
-        for status in ATTEMPTS[letter]
+        if letter != "-"
     ]
     attributes = "".join(f" {key}={quoteattr(value)}" for key, value in suite.items())
     return write(path, f"<testsuite name='all'{attributes}>{''.join(cases)}</testsuite>")
@@ -141,6 +142,10 @@ def waza(path, tasks, golden=(), model="model-a", **top):
     ]
     head = {"eval_id": "e", "eval_name": "agent", "config": {"model_id": model}, "summary": {"success_rate": 1}}
     return write(path, head | {"tasks": described} | top)
+
+
+def errors(history):
+    return dict(history.sql("SELECT scope, message FROM run_errors").rows())
 
 
 def outcomes(history):

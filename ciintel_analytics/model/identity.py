@@ -43,12 +43,16 @@ class Test(NamedTuple):
 def identify(classname: str, name: str, file: str | None) -> Test:
     classname, file, where = _place(classname, file)
     if "@" in name or "0x" in name:
-        name = _ADDRESS.sub(lambda found: f"{found[found.lastindex or 0]}…", name)
+        name = without_addresses(name)
     if "\\" in name or "/" in name:
         name = _PATH_IN_NAME.sub(lambda found: portable(found[0]), name)
         if "\\" in name and (path := _PATH.match(name)) and " " not in path[2]:
             name = path[0].replace("\\", "/") + name[path.end() :]
     return Test(hashlib.blake2b(f"{where}\0{name}".encode(), digest_size=8).hexdigest(), classname, name, file)
+
+
+def without_addresses(name: str) -> str:
+    return _ADDRESS.sub(lambda found: f"{found[found.lastindex or 0]}…", name)
 
 
 def split_node_id(node_id: str) -> tuple[str, str, str]:

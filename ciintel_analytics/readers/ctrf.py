@@ -1,6 +1,7 @@
 """CTRF, the Common Test Report Format."""
 
 import re
+from collections import Counter
 
 from msgspec import Struct
 
@@ -42,6 +43,7 @@ class _Test(_Attempt, kw_only=True):
 
 class _Summary(Struct):
     start: float | str | None = None
+    failed: int | None = None
 
 
 class _Results(Struct):
@@ -56,19 +58,23 @@ class _Document(Struct):
 def read(source: Source) -> list[Report]:
     results = source.json(_Document).results
     report = Report(moment(results.summary.start) if results.summary else None)
-    listed: set[tuple[str, str, str | None]] = set()
+    listed: Counter[tuple[str, str, str | None]] = Counter()
     for test in results.tests:
         classname, name, file = key = _identity(test)
         final = test.outcome(name)
-        if not (test.retries and key in listed and not test.retry_attempts):  # else its retries have rows too
+        if not (
+            test.retries and listed[key] == test.retries and not test.retry_attempts
+        ):  # else its retries have rows too
             name = report.distinct(*key)
             earlier = _earlier(test, final)
             for attempt in earlier:
                 report.add(classname, name, file, attempt.duration, attempt.outcome(name))
             if final.status != "skipped":
                 report.add_retries(classname, name, file, _retries(test, final) - len(earlier))
-        listed.add(key)
+        listed[key] += 1
         report.add(classname, name, file, test.duration, final)
+    if results.summary and not any(outcome.is_red for outcome in report.outcomes.values()):  # some count retries
+        report.check_summary(results.summary.failed or 0)
     return [report]
 
 

@@ -8,28 +8,56 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.readers import ctrf, gotest, jest, junit, playwright, pytest_log, rspec, trx, waza
+from ciintel_analytics.readers import (
+    ctrf,
+    cucumber,
+    dart,
+    gotest,
+    jest,
+    junit,
+    libtest,
+    mocha,
+    nunit,
+    playwright,
+    pytest_log,
+    robot,
+    rspec,
+    tap,
+    testng,
+    trx,
+    waza,
+    xunit_net,
+)
 from ciintel_analytics.readers.report import Format, Report
 from ciintel_analytics.readers.source import Source
+from ciintel_analytics.readers.xml import root_of
 
-FORMATS = tuple(reader.FORMAT for reader in (junit, trx, pytest_log, waza, jest, playwright, rspec, ctrf, gotest))
+_BEFORE_JUNIT = (pytest_log, waza, jest, playwright, rspec, ctrf, trx, testng)
+_AFTER_JUNIT = (nunit, xunit_net, robot, cucumber, mocha, dart, libtest, tap)
+FORMATS = tuple(reader.FORMAT for reader in (*_BEFORE_JUNIT, gotest, junit, *_AFTER_JUNIT))
+"""Where a run is written in two formats, the one that comes first here counts."""
 _FAULTS = (ValueError, LookupError, EOFError, OSError, zlib.error, zipfile.BadZipFile, tarfile.TarError)
 
 
 class Parsed(NamedTuple):
     digest: str
+    format: str
     standalone: bool
     reports: list[Report]
 
 
 def parse(source: Source, format: Format) -> Parsed:
     with reading(source.name, format.name):
-        return Parsed(source.digest(), format.standalone, format.read(source))
+        return Parsed(source.digest(), format.name, format.standalone, format.read(source))
 
 
 def report_format(source: Source) -> Format | None:
-    head = source.head_text()
-    return next((format for format in FORMATS if format.claims(head)), None) if head else None
+    if not (head := source.head_text()):
+        return None
+    is_xml = root_of(head) is not None  # whatever output it quotes
+    claimed = (format for format in FORMATS if format.is_xml == is_xml and format.claims(head))
+    named = (format for format in FORMATS if format.suffix and source.name.lower().endswith(format.suffix))
+    return next(claimed, None) or next(named, None)
 
 
 @contextmanager

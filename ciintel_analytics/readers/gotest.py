@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from ciintel_analytics.model import limits
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import Status
@@ -16,6 +17,7 @@ _ENDINGS: dict[str, Status] = {"pass": "passed", "bench": "passed", "fail": "fai
 _EVENT = re.compile(r'^\s*\{.*"Action"\s*:\s*"(?:start|run|output|pass|fail|skip|build-\w+)"', re.MULTILINE)
 _NOT_BUILT = re.compile(r"^FAIL\s+(\S+) \[(?:build|setup) failed\]", re.MULTILINE)
 _FRAMING = ("=== ", "--- ")
+_ABORT = re.compile(r"^(?:panic|fatal error): .*|test executed panic\(nil\) or runtime\.Goexit.*", re.MULTILINE)
 _KEPT_LINES = 30
 
 
@@ -36,6 +38,8 @@ class _Execution:
 
     announced: bool = False
     cached: bool = False
+    aborted: str | None = None
+    """Why tests may never have started."""
     running: dict[str, list[str]] = field(default_factory=dict)
     ended: list[tuple[str, Status, float | None, str | None]] = field(default_factory=list)
     output: deque[str] = field(default_factory=lambda: deque(maxlen=_KEPT_LINES))
@@ -60,8 +64,19 @@ class _Execution:
 
     def end(self, test: str, status: Status, seconds: float | None) -> None:
         lines = self.running.pop(test, [])
-        message = failure_text(None, "".join(lines)) if status == "failed" else None
+        message = _message(lines) if status == "failed" else None
+        if status == "failed" and not self.aborted and (sign := _ABORT.search("".join(lines))):
+            self.aborted = f"{test} stopped other tests from starting: {sign[0]}"
         self.ended.append((test, status, None if seconds is None else seconds * 1000, message))
+
+
+def _message(lines: list[str]) -> str | None:
+    """A long log keeps its start and its end, since either may say why the test failed."""
+    text, half = "".join(lines), limits.MESSAGE_CHARS // 2 - 2
+    if len(text) > limits.MESSAGE_CHARS and len(lines) > 1:  # whole lines, so that no secret loses its key
+        start, end = text[:half].rpartition("\n")[0], text[-half:].partition("\n")[2]
+        text = f"{start or lines[0]}\n…\n{end or lines[-1]}"
+    return failure_text(None, text)
 
 
 class _Log:
@@ -72,6 +87,8 @@ class _Log:
         self.builds: defaultdict[str, str] = defaultdict(str)
         self.rows: defaultdict[str, dict[str, list[int]]] = defaultdict(dict)
         """By package and test: the rows of its latest execution."""
+        self.started: dict[str, dict[str, Status]] = {}
+        """For each package with an error: the tests of the execution that broke."""
 
     def take(self, event: _Event) -> None:
         if event.test or event.action == "output":
@@ -96,15 +113,19 @@ class _Log:
             else:
                 lines[:] = lines or ["the test never finished\n", *execution.output]
                 execution.end(test, "failed", None)
+                execution.aborted = execution.aborted or f"{test} never finished, so other tests may not have started"
         self._add(package, execution)
-        if any(ended[1] == "failed" for ended in execution.ended):
-            return
-        if status == "failed":
-            self.errors[package] = build_output or "".join(execution.output) or "the package failed"
+        ran = {test: ending for test, ending, _, _ in execution.ended}
+        if status == "passed" and _covers(ran, self.started.get(package, {})):
+            self.errors.pop(package, None)
+        if execution.aborted:
+            self.errors[package] = execution.aborted
         elif status is None and execution.announced:
             self.errors.setdefault(package, "the output stops before the package finished")
-        elif status == "passed":
-            self.errors.pop(package, None)
+        elif status == "failed" and all(ended[1] != "failed" for ended in execution.ended):
+            self.errors[package] = build_output or "".join(execution.output) or "the package failed"
+        if package in self.errors:
+            self.started[package] = ran | self.started.get(package, {})
 
     def _add(self, package: str, execution: _Execution) -> None:
         """Repeats within an execution are -count, so each is a trial. A later execution is a retry of them all."""
@@ -119,6 +140,11 @@ class _Log:
             report.add(package, test, None, duration_ms, Outcome(status, message, trial, cached=execution.cached))
         for test, added in rows.items():
             latest.setdefault(test, []).extend(added)
+
+
+def _covers(again: dict[str, Status], broken: dict[str, Status]) -> bool:
+    """Whether a later execution ran the whole package, and not just what had failed."""
+    return again.keys() >= broken.keys() and any(broken.get(test) != "failed" for test in again)
 
 
 def read(source: Source) -> list[Report]:

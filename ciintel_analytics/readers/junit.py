@@ -10,7 +10,7 @@ from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import STATUSES, Status
 from ciintel_analytics.readers import xml
 from ciintel_analytics.readers.junit_repeats import Suite, settle_repeats
-from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text
+from ciintel_analytics.readers.report import Format, Outcome, Report, failure_text, unshown, whole_number
 from ciintel_analytics.readers.source import Source
 
 Attributes = dict[str, str]
@@ -24,10 +24,16 @@ _EARLIER: dict[str, Status] = {
     "rerunError": "error",
 }
 _STATED: dict[str, Status] = {
-    **dict.fromkeys(("notrun", "disabled", "skipped", "skip", "suppressed", "ignored", "pending"), "skipped"),
-    **dict.fromkeys(("fail", "failed", "failure"), "failed"),
+    **dict.fromkeys(("", "run", "completed", "executed", "finished", "done", "ok", "0"), "passed"),
+    **dict.fromkeys(("pass", "passed", "success", "successful", "succeeded", "fixed"), "passed"),
+    **dict.fromkeys(("notrun", "not run", "disabled", "skipped", "skip", "suppressed", "ignored"), "skipped"),
+    **dict.fromkeys(("pending", "untested", "todo", "inconclusive"), "skipped"),
+    **dict.fromkeys(("fail", "failed", "failure", "regression"), "failed"),
     "error": "error",
 }
+_TOLERATED = re.compile(r"!(?:may|should)fail")
+_COULD_NOT_START = ("Unable to find executable", "Fixture dependency failed", "Required Files Missing")
+"""CTest writes these as skipped, and fails the run."""
 
 
 class _Child(NamedTuple):
@@ -38,6 +44,12 @@ class _Child(NamedTuple):
     @property
     def message(self) -> str | None:
         return failure_text(self.attributes.get("message") or self.attributes.get("type"), self.text)
+
+    @property
+    def tolerates(self) -> bool:
+        """Whether this is the `skipped` by which node:test or Catch2 says that a failure does not count."""
+        is_marked = self.attributes.get("type") == "todo" or _TOLERATED.search(self.attributes.get("message", ""))
+        return self.tag == "skipped" and bool(is_marked)
 
 
 class _Document:
@@ -51,6 +63,10 @@ class _Document:
         self.errors: list[RunError] = []
         self.timestamps: list[str] = []
         self._path: list[Suite] = []
+        self._failures = 0
+        """How many have been shown so far, by an element or as a run error."""
+        self._before: list[tuple[int, int]] = []
+        """For each open suite, the number of cases and of failures before it."""
         self._depth = 0
         self._child: _Child | None = None
         in_case = False
@@ -80,11 +96,13 @@ class _Document:
         xml.check_depth(self._depth)
         if tag in _SUITES:
             self._path.append(Suite.inside(self._path[-1] if self._path else None, tag, attributes))
+            self._before.append((len(self.cases), self._failures))
             self.suites.append((len(self.cases), self._path[-1]))
             if "timestamp" in attributes:
                 self.timestamps.append(attributes["timestamp"])
         elif tag in _FINAL or tag in _EARLIER:
             self._child = _Child(tag, attributes)
+            self._failures += tag != "skipped"
             self._stream.keep_text()
         elif tag in ("system-out", "system-err"):
             self._stream.drop_text()
@@ -94,7 +112,7 @@ class _Document:
     def _end(self, tag: str, in_case: bool) -> None:
         self._depth -= 1
         if tag in _SUITES:
-            self._path.pop()
+            self._check_header(self._path.pop(), *self._before.pop())
             if self._path:
                 self.suites.append((len(self.cases), self._path[-1]))
         elif self._child and tag == self._child.tag:
@@ -103,6 +121,15 @@ class _Document:
                 self.children.setdefault(len(self.cases) - 1, []).append(child)
             elif tag != "skipped":
                 self.errors.append(RunError(self._path[-1].path, child.message or f"<{tag}> outside any test"))
+
+    def _check_header(self, suite: Suite, first_case: int, earlier_failures: int) -> None:
+        """RSpec and Mocha count a failed hook, or a file that did not load, nowhere else."""
+        counted = whole_number(suite.attributes.get("failures")) + whole_number(suite.attributes.get("errors"))
+        if (missing := counted - (self._failures - earlier_failures)) > 0:
+            bare = (case for row, case in enumerate(self.cases[first_case:], first_case) if row not in self.children)
+            if (missing := missing - sum(_stated(case).is_red for case in bare)) > 0:
+                self.errors.append(unshown(suite.path, missing))
+                self._failures += missing
 
 
 def read(source: Source) -> list[Report]:
@@ -118,6 +145,9 @@ def read(source: Source) -> list[Report]:
         cases, suites, outcomes = _one_per_attempt(cases, suites, outcomes)
 
     report = Report(errors=document.errors)
+    if _is_interrupted(cases, suites) and len(cases) - 1 not in outcomes:
+        cases, suites = cases[:-1], suites[:-1]
+        report.errors.append(RunError("", "the run was interrupted: its last test has no name and no outcome"))
     report.started_at = min(filter(None, map(moment, set(document.timestamps))), default=None)
     report.outcomes = {row: attempts[0][0] for row, attempts in outcomes.items()}
     report.names = _column(cases, "name")
@@ -128,8 +158,13 @@ def read(source: Source) -> list[Report]:
         report.files = [case.get("file") or suite.file for case, suite in zip(cases, suites, strict=True)]
     if not all(report.classnames) or any(suite.project for _, suite in document.suites):
         report.classnames = [suite.classname_of(case) for case, suite in zip(cases, suites, strict=True)]
-    settle_repeats(report, cases, suites)
+    settle_repeats(report, cases, suites, source.head_text)
     return [report]
+
+
+def _is_interrupted(cases: list[Attributes], suites: list[Suite]) -> bool:
+    """pytest names a case only once it has an outcome."""
+    return bool(cases) and cases[-1].keys() <= {"time"} and (suites[-1].pytest or "name" in cases[0])
 
 
 def _column(cases: list[Attributes], key: str) -> list[str]:
@@ -152,7 +187,7 @@ def _outcomes(document: _Document, used: set[str]) -> _Attempts:
         ]
         final = _final(case, children)
         attempts.append((final, None))
-        if case.get("flaky", "").lower() == "true" and final.status in ("failed", "error"):
+        if case.get("flaky", "").lower() == "true" and final.is_red:
             attempts[-1:] = [(final, ""), (Outcome(), None)]
         if len(attempts) > 1 or final.status != "passed":
             found[row] = attempts
@@ -160,14 +195,27 @@ def _outcomes(document: _Document, used: set[str]) -> _Attempts:
 
 
 def _final(case: Attributes, children: list[_Child]) -> Outcome:
-    finals = [child for child in children if child.tag in _FINAL]
-    if finals:
+    if finals := [child for child in children if child.tag in _FINAL]:
         worst = max(finals, key=lambda child: STATUSES.index(_FINAL[child.tag]))
-        return Outcome("skipped") if worst.tag == "skipped" else Outcome(_FINAL[worst.tag], worst.message)
+        if any(child.tolerates for child in finals):
+            return Outcome("skipped")
+        if worst.tag != "skipped":
+            return Outcome(_FINAL[worst.tag], worst.message)
+        if worst.message in _COULD_NOT_START:
+            return Outcome("error", worst.message)
+        return Outcome("failed" if _stated(case).status == "failed" else "skipped")
     if any(child.tag.startswith("rerun") for child in children):  # reruns are written only where none passed
         return Outcome("failed")
-    stated = (_STATED.get(case.get(key, "").lower()) for key in ("status", "result"))
-    return Outcome(next(filter(None, stated), "passed"))
+    return _stated(case)
+
+
+def _stated(case: Attributes) -> Outcome:
+    """What a case's attributes say. A word that we do not know might mean a failure."""
+    words = [case.get(key, "").strip().lower() for key in ("status", "result")]
+    if unknown := [word for word in words if word not in _STATED]:
+        return Outcome("error", f"the report gives the unknown status {unknown[0]!r}")
+    said = {_STATED[word] for word in words}
+    return Outcome(max(said - {"passed"}, key=STATUSES.index, default="passed"))
 
 
 def _one_per_attempt(
@@ -208,4 +256,9 @@ def _lenient(text: str, file_uses_points: bool) -> float | None:
         return None
 
 
-FORMAT = Format("JUnit XML", lambda head: xml.root_of(head) in _SUITES, read)
+def _claims(head: str) -> bool:
+    """Check has the same root element."""
+    return xml.root_of(head) in _SUITES and not re.search(r"<testsuites[^>]*>\s*<(?:datetime|suite)>", head)
+
+
+FORMAT = Format("JUnit XML", _claims, read, is_xml=True)

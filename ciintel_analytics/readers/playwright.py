@@ -11,6 +11,7 @@ from ciintel_analytics.readers.report import Format, Outcome, Report, failure_te
 from ciintel_analytics.readers.source import Source, has_keys
 
 _VERDICTS: dict[str, Status] = {"expected": "passed", "flaky": "passed", "unexpected": "failed", "skipped": "skipped"}
+_INTERRUPTED = RunError("", "the run was interrupted")
 
 
 class _Error(Struct):
@@ -50,6 +51,7 @@ class _Suite(Struct):
 
 class _Stats(Struct, rename="camel"):
     start_time: str | None = None
+    unexpected: int = 0
 
 
 class _Document(Struct):
@@ -65,6 +67,7 @@ def read(source: Source) -> list[Report]:
     repeats: Counter[tuple[str, str]] = Counter()
     for suite in document.suites:
         _add_suite(report, suite, suite.file or suite.title, (), repeats)
+    report.check_summary(document.stats.unexpected if document.stats else 0)
     return [report]
 
 
@@ -75,6 +78,8 @@ def _add_suite(
         name = " › ".join(filter(None, (*titles, spec.title)))
         for test in spec.tests:
             classname = f"[{test.project_name}] {file}" if test.project_name else file
+            if _INTERRUPTED not in report.errors and any(result.status == "interrupted" for result in test.results):
+                report.errors.append(_INTERRUPTED)
             repeats[classname, name] += 1  # Playwright forbids equal titles, so a repeat is --repeat-each
             trial = repeats[classname, name] if repeats[classname, name] > 1 else None
             for duration_ms, outcome in _attempts(test, name):

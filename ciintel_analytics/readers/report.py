@@ -1,5 +1,6 @@
 """What a reader returns: every attempt of every test in one file."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ciintel_analytics.model import limits
+from ciintel_analytics.model.phrases import count
 from ciintel_analytics.model.runs import RunError
 from ciintel_analytics.model.status import Status
 from ciintel_analytics.readers.source import Source
@@ -31,6 +33,10 @@ class Outcome(NamedTuple):
     golden: bool = False
     cached: bool = False
     title: str | None = None
+
+    @property
+    def is_red(self) -> bool:
+        return self.status in ("failed", "error")
 
 
 PASSED = Outcome()
@@ -77,17 +83,27 @@ class Report:
         self.durations_ms.append(duration_ms)
 
     def add_retries(
-        self, classname: str, name: str, file: str | None, count: int, messages: Iterable[str] = ()
+        self, classname: str, name: str, file: str | None, retries: int, messages: Iterable[str] = ()
     ) -> None:
         """Add earlier failed attempts of which a file gives only the number, and perhaps the messages."""
         known = iter(messages)
-        for _ in range(bounded(count)):
-            self.add(classname, name, file, None, Outcome("failed", failure_text(next(known, None))))
+        for _ in range(bounded(retries)):
+            self.add(classname, name, file, None, Outcome("failed", failure_text(next(known, None)), superseded=True))
 
     def distinct(self, classname: str, name: str, file: str | None = None) -> str:
         """Number a title that a file uses again for another test, so that the two are not taken for retries."""
         self._seen[classname, name, file] += 1
         return numbered(name, self._seen[classname, name, file])
+
+    @property
+    def red(self) -> int:
+        """How many attempts failed, and are not marked as retried."""
+        return sum(outcome.is_red and not outcome.superseded for outcome in self.outcomes.values())
+
+    def check_summary(self, failures: int) -> None:
+        """Hold the file to the number of failures that its own summary counts."""
+        if failures > self.red and not self.errors:
+            self.errors.append(unshown("", failures - self.red))
 
 
 class Format(NamedTuple):
@@ -96,8 +112,28 @@ class Format(NamedTuple):
     name: str
     claims: Callable[[str], bool]
     read: Callable[[Source], list[Report]]
+    is_xml: bool = False
     standalone: bool = False
     """Each file is a run by itself, never a shard."""
+    suffix: str | None = None
+    """A file whose name ends so has this format, unless its content is of another."""
+
+
+def unshown(scope: str, failures: int) -> RunError:
+    return RunError(scope, f"the report's summary counts {count(failures, 'failure')} that no test shows")
+
+
+def whole_number(text: str | None) -> int:
+    """A count in a summary. One that cannot be read says nothing."""
+    return int(found[1]) if (found := re.fullmatch(r"\s*([0-9]{1,12})(?:\.0*)?\s*", text or "")) else 0
+
+
+def milliseconds(seconds: str | None) -> float | None:
+    """A time with a decimal point or comma. A bad one is unknown, and never loses the test."""
+    try:
+        return float((seconds or "").replace(",", ".")) * 1000
+    except ValueError:
+        return None
 
 
 def numbered(name: str, occurrence: int) -> str:

@@ -11,7 +11,7 @@ _STATUSES: dict[str, Status] = {"passed": "passed", "failed": "failed", "pending
 
 
 class _Exception(Struct):
-    kind: str = field(name="class", default="")
+    kind: str | None = field(name="class", default=None)
     message: str | None = None
     backtrace: list[str] | None = None
 
@@ -33,6 +33,7 @@ class _Example(Struct):
 
 class _Summary(Struct):
     errors_outside_of_examples_count: int = 0
+    failure_count: int = 0
 
 
 class _Document(Struct):
@@ -51,12 +52,14 @@ def read(source: Source) -> list[Report]:
         message = None
         if status == "failed" and (raised := example.exception):
             message = failure_text(
-                f"{raised.kind}: {(raised.message or '').strip()}", "\n".join(raised.backtrace or ())
+                ": ".join(filter(None, (raised.kind, (raised.message or "").strip()))),
+                "\n".join(raised.backtrace or ()),
             )
         duration_ms = None if example.run_time is None else example.run_time * 1000
         report.add(file, name, file, duration_ms, Outcome(status, message))
     if document.summary and document.summary.errors_outside_of_examples_count:
         report.errors.append(RunError("", failure_text("\n".join(document.messages)) or "an error outside any example"))
+    report.check_summary(document.summary.failure_count if document.summary else 0)
     return [report]
 
 

@@ -91,6 +91,16 @@ class Source:
                 except msgspec.DecodeError as error:
                     raise ValueError(f"line {number}: {error}") from None
 
+    def events(self, shape: type[T], sign: re.Pattern[str]) -> Iterator[T]:
+        """JSON lines among other output. A line that cannot be read is damage if it has the `sign` of an event."""
+        decoder = msgspec.json.Decoder(shape, strict=False)
+        for number, line in self.lines():
+            try:
+                yield decode(line, decoder)
+            except ValueError as error:
+                if line.startswith("{") and sign.search(line):
+                    raise ValueError(f"line {number}: {error}") from None
+
 
 def decode(data: bytes | str, decoder: "msgspec.json.Decoder[T]") -> T:
     """Decode JSON. Neither half a surrogate pair, where JavaScript cut a string, nor Python's NaN loses a report."""
@@ -107,4 +117,13 @@ def decode(data: bytes | str, decoder: "msgspec.json.Decoder[T]") -> T:
 
 def has_keys(head: str, *keys: str) -> bool:
     """Whether the start of a JSON object holds all these keys, at any depth."""
-    return head.startswith("{") and all(re.search(f'"{re.escape(key)}"\\s*:', head) for key in keys)
+    return head.startswith("{") and _holds(head, keys)
+
+
+def lists_keys(head: str, *keys: str) -> bool:
+    """The same for a JSON array."""
+    return head.startswith("[") and _holds(head, keys)
+
+
+def _holds(head: str, keys: tuple[str, ...]) -> bool:
+    return all(re.search(f'"{re.escape(key)}"\\s*:', head) for key in keys)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.runs import RunError
@@ -17,7 +18,11 @@ _STATUSES: dict[str, Status] = {
     **dict.fromkeys(("error", "aborted", "disconnected", "inprogress"), "error"),
     **dict.fromkeys(("notexecuted", "notrunnable", "inconclusive", "pending"), "skipped"),
 }
+_BROKEN = ("aborted", "error", "timeout", "disconnected", "passedbutrunaborted")
+_ECHO = re.compile(r"\[xUnit\.net [^\]]*\].*\[FAIL\]|[^\n]*: ?['\"]2['\"].*testingplatform/exitcodes.*", re.DOTALL)
+"""Notices that say only that a test failed."""
 _TEXTS = ("Message", "StackTrace", "Text")
+_CPPUNIT = re.compile(r"<TestRun>\s*<(?:FailedTests|SuccessfulTests|Statistics)\b")
 _SPAN = re.compile(r"(?:(\d+)\.)?(\d+):(\d+):(\d+(?:\.\d+)?)")
 
 
@@ -28,13 +33,19 @@ class _Result:
     leaf: bool = True
 
 
+class _Notice(NamedTuple):
+    severity: str
+    text: str
+
+
 class _Document:
     def __init__(self, source: Source) -> None:
         self.results: list[_Result] = []
         self.classnames: dict[str, str] = {}
         self.start: str | None = None
         self.outcome = ""
-        self.notices: list[str] = []
+        self.notices: list[_Notice] = []
+        self._severity = ""
         self._open: list[_Result] = []
         self._definition = ""
         self._depth = 0
@@ -60,6 +71,8 @@ class _Document:
             self.start = attributes.get("start")
         elif tag == "ResultSummary":
             self.outcome = attributes.get("outcome", "").lower()
+        elif tag == "RunInfo":
+            self._severity = attributes.get("outcome", "").lower()
 
     def _end(self, tag: str) -> None:
         self._depth -= 1
@@ -70,7 +83,7 @@ class _Document:
             if self._open:
                 self._open[-1].texts[tag] = text
             elif tag == "Text":
-                self.notices.append(text)
+                self.notices.append(_Notice(self._severity, text.strip()))
 
 
 def _is_result(tag: str) -> bool:
@@ -96,12 +109,19 @@ def read(source: Source) -> list[Report]:
             failed = status in ("failed", "error")
             outcome = Outcome(status, failure_text(texts.get("Message"), texts.get("StackTrace")) if failed else None)
             report.add(classname, numbered(name, occurrence), None, _milliseconds(attributes), outcome)
-    explained = any(outcome.status != "skipped" for outcome in report.outcomes.values())
-    if document.outcome in ("aborted", "error", "timeout") or (document.outcome == "failed" and not explained):
-        report.errors.append(
-            RunError("", failure_text("\n".join(document.notices)) or f"the run's outcome: {document.outcome}")
-        )
+    report.errors += _run_errors(document, report)
     return [report]
+
+
+def _run_errors(document: _Document, report: Report) -> list[RunError]:
+    grave = [text for severity, text in document.notices if severity in (*_BROKEN, "failed")]
+    if report.red:
+        grave = [text for text in grave if not _ECHO.fullmatch(text)]
+    outcomes = [document.outcome, *(row.attributes.get("outcome", "").lower() for row in document.results)]
+    if grave or document.outcome in _BROKEN or ("failed" in outcomes and not report.red):
+        said = "\n".join(grave or [notice.text for notice in document.notices])
+        return [RunError("", failure_text(said) or f"the run's outcome: {document.outcome or 'failed'}")]
+    return []
 
 
 def _milliseconds(attributes: dict[str, str]) -> float | None:
@@ -112,4 +132,4 @@ def _milliseconds(attributes: dict[str, str]) -> float | None:
     return (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000
 
 
-FORMAT = Format("TRX", lambda head: xml.root_of(head) == "TestRun", read)
+FORMAT = Format("TRX", lambda head: xml.root_of(head) == "TestRun" and not _CPPUNIT.search(head), read, is_xml=True)

@@ -116,7 +116,7 @@ def _tokens(trial: _Trial) -> int | None:
 
 
 def _claims(head: str) -> bool:
-    named = has_keys(head, "eval_id") or has_keys(head, "eval_name")
+    named = (has_keys(head, "eval_id") or has_keys(head, "eval_name")) and not has_keys(head, "eval", "dataset")
     return (named and (has_keys(head, "tasks") or has_keys(head, "config"))) or has_keys(head, "tasks", "test_id")
 
 

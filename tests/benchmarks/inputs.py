@@ -126,6 +126,34 @@ def _reportlog(rows):
     yield {"$report_type": "SessionFinish"}
 
 
+def _xml(path, element, rows):
+    tags = path.split()
+    opening, closing = (f"<{tag} total='1'>" for tag in tags), (f"</{tag}>" for tag in reversed(tags))
+    return "\n".join([*opening, *(element.format(*row) for row in rows), *closing])
+
+
+def _mocha(rows):
+    tests = [{"fullTitle": name, "err": {"message": "no"} if status == "failed" else {}} for name, status, _ in rows]
+    lists = {"passes": [test for test in tests if not test["err"]], "failures": [test for test in tests if test["err"]]}
+    return {"stats": {key: len(some) for key, some in lists.items()}, "tests": tests} | lists
+
+
+def _dart(rows):
+    yield {"protocolVersion": "0.1.1", "type": "start"}
+    for number, (name, status, _) in enumerate(rows):
+        yield {"type": "testStart", "test": {"id": number, "name": name, "suiteID": 0}}
+        yield {"type": "testDone", "testID": number, "result": "success" if status == "passed" else "failure"}
+    yield {"type": "done", "success": False}
+
+
+def _libtest(rows):
+    yield {"type": "suite", "event": "started", "test_count": len(rows)}
+    for name, status, seconds in rows:
+        yield {"type": "test", "event": "started", "name": name}
+        yield {"type": "test", "name": name, "event": status.replace("passed", "ok"), "exec_time": seconds}
+    yield {"type": "suite", "event": "failed"}
+
+
 @kept
 def report(path, rng, format, tests):
     rows = list(cases(rng, tests))
@@ -144,6 +172,19 @@ def report(path, rng, format, tests):
             "testResults": [{"name": "a.js", "assertionResults": [{"title": n, "status": s} for n, s, _ in plain]}]
         },
         "rspec": lambda: {"examples": [{"full_description": n, "status": s, "run_time": t} for n, s, t in plain]},
+        "nunit": lambda: _xml("test-run", "<test-case name='{}' result='{}' duration='{}'/>", plain),
+        "xunit": lambda: _xml("assembly collection", "<test name='{}' result='{:.4}' time='{}'/>", plain),
+        "testng": lambda: _xml("testng-results suite test class", "<test-method name='{}' status='{:.4}'/>", plain),
+        "robot": lambda: _xml(
+            "robot suite", "<test name='{}'><kw/><status status='{:.4}' elapsed='{}'/></test>", plain
+        ),
+        "cucumber": lambda: [
+            {"keyword": "Feature", "elements": [{"name": n, "steps": [{"result": {"status": s}}]} for n, s, _ in plain]}
+        ],
+        "mocha": lambda: _mocha(plain),
+        "tap": lambda: f"1..{tests}\n" + "".join(f"{'not ' * (s == 'failed')}ok - {n}\n" for n, s, _ in plain),
+        "dart": lambda: _lines(_dart(plain)),
+        "libtest": lambda: _lines(_libtest(plain)),
         "playwright": lambda: {
             "suites": [
                 {
@@ -160,3 +201,4 @@ def report(path, rng, format, tests):
 
 
 FORMATS = ("junit", "go", "reportlog", "csv", "trx", "ctrf", "waza", "jest", "rspec", "playwright")
+FORMATS += ("nunit", "xunit", "testng", "robot", "cucumber", "mocha", "tap", "dart", "libtest")

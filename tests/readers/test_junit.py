@@ -1,5 +1,5 @@
 import pytest
-from stories import junit, outcomes, write
+from stories import errors, junit, outcomes, write
 
 from ciintel_analytics import CiintelError
 
@@ -13,23 +13,89 @@ def case(name, inside="", more="", classname="c"):
     return f"<testcase classname='{classname}' name='{name}' {more}>{inside}</testcase>"
 
 
+FAILURE = "<failure/>"
+DIALECTS = [
+    ("<flakyFailure/><flakyError/>", "", "flaky"),
+    ("<rerunFailure/><failure/>", "", "failed"),
+    (FAILURE, "flaky='true'", "flaky"),
+    ("", "status='notrun'", "skipped"),
+    ("", "status='untested'", "skipped"),
+    ("", "status='run' result='skipped'", "skipped"),
+    ("", "status='run' result='completed'", "passed"),
+    ("", "status='crashed'", "error"),
+    ("<skipped/><error/><failure/>", "", "error"),
+    ("<skipped message='one subtest'/><failure/>", "", "failed"),
+    ("<skipped type='todo'/><failure/>", "", "skipped"),
+    ("<skipped message='TEST_CASE tagged with !mayfail'/><failure/>", "", "skipped"),
+    ("<skipped message='Unable to find executable'/>", "status='notrun'", "error"),
+]
+
+
+def test_dialects(history):
+    cases = "".join(case(number, inside, more) for number, (inside, more, _) in enumerate(DIALECTS))
+    assert load(history, cases) == {str(number): expected for number, (*_, expected) in enumerate(DIALECTS)}
+
+
+RETRY, NAMESAKES = ["flaky"], ["failed", "passed"]
+PRODUCERS = {
+    "Gradle": ("name='shop.ATest'", "shop.ATest", "pays()", "", RETRY),
+    "Gradle, by display name": ("name='shop.BTest'", "shop.BTest", "[1] EUR", "", RETRY),
+    "gotestsum": ("name='x.test/cart'", "x.test/cart", "TestPay/visa", "", RETRY),
+    "Surefire": ("name='shop.CTest' xsi:noNamespaceSchemaLocation='surefire.xsd'", "shop.CTest", "rows", "", NAMESAKES),
+    "node:test": ("name='test'", "test", "works", "", NAMESAKES),
+    "Cucumber": ("name='Cart'", "Cart", "Checkout", "", NAMESAKES),
+    "behave": ("name='cart.Cart'", "cart.Cart", "Checkout", "status='passed'", NAMESAKES),
+    "jest-junit": ("name='cart'", "cart", "cart works", "", NAMESAKES),
+    "Vitest": ("name='a.test.ts'", "a.test.ts", "Test", "", NAMESAKES),
+}
+
+
+def test_a_repeated_name_is_a_retry_only_from_producers_that_write_them_so(history):
+    suites = [
+        f"<testsuite {suite}>{case(name, FAILURE, more, classname)}{case(name, '', more, classname)}</testsuite>"
+        for suite, classname, name, more, _ in PRODUCERS.values()
+    ]
+    history.ingest(write("r.xml", f"<testsuites name='ours'>{''.join(suites)}</testsuites>"))
+    kind = "CASE WHEN flaky THEN 'flaky' ELSE status END"
+    found = dict(history.sql(f"SELECT classname, list({kind} ORDER BY name) FROM results GROUP BY ALL").rows())
+    assert found == {classname: expected for _, classname, _, _, expected in PRODUCERS.values()}
+
+
+def test_what_gradle_repeats(history):
+    rows = [
+        ("[1] EUR", FAILURE),
+        ("[1] EUR", ""),
+        ("row[0](Item@1a2b3c4d)", FAILURE),
+        ("worse", ""),
+        ("ng", "<skipped/>"),
+    ]
+    rows += [("ng", ""), ("row[0](Item@5e6f7a8b)", ""), ("worse", FAILURE)]
+    assert load(history, "".join(case(*row, classname="shop.T") for row in rows), "name='shop.T'") == {
+        "[1] EUR": "failed",
+        "[1] EUR #2": "passed",
+        "row[0](Item@…)": "flaky",
+        "worse": "failed",
+        "ng": "passed",
+    }
+
+
+def test_repeats_that_pytests_header_counts_are_trials(history):
+    cases = case("a") + case("b", FAILURE) + case("a") + case("b")
+    assert load(history, cases, "name='pytest' tests='4' failures='1'") == {"a": "passed", "b": "failed"}
+
+
 @pytest.mark.parametrize(
-    ("cases", "expected"),
+    ("suite", "cases", "broke"),
     [
-        (case("a", "<flakyFailure/><flakyError/>"), "flaky"),
-        (case("a", "<rerunFailure/><failure/>"), "failed"),
-        (case("a", "<failure/>") + case("a"), "flaky"),
-        (case("a") + case("a", "<failure/>"), "failed"),
-        (case("a", "<skipped/>") + case("a"), "passed"),
-        (case("a", "<failure/>") + case("a", "<skipped/>"), "failed"),
-        (case("a", "<failure/>", "flaky='true'"), "flaky"),
-        (case("a", more="status='notrun'"), "skipped"),
-        (case("a", more="status='run' result='skipped'"), "skipped"),
-        (case("a", "<skipped/><error/><failure/>"), "error"),
+        ("errors='1' failures='1'", case("a", FAILURE), True),
+        ("errors='1' failures='1'", case("a", FAILURE) + case("b", more="status='fail'"), False),
+        ("failures='2'", case("a", "<rerunFailure/><failure/>"), False),
+        ("name='pytest'", case("a") + "<testcase time='0.1'/>", True),
     ],
 )
-def test_dialects(history, cases, expected):
-    assert load(history, cases) == {"a": expected}
+def test_a_failure_that_only_the_header_counts_or_an_interruption_is_a_run_error(history, suite, cases, broke):
+    assert set(load(history, cases, suite, "failures='1'" if "failures" in suite else "")) <= {"a", "b"}
+    assert len(errors(history)) == broke
 
 
 def test_pytests_empty_records_are_failed_attempts_and_a_teardown_error_is_none(history):

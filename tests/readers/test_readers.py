@@ -2,13 +2,9 @@ import gzip
 import json
 
 import pytest
-from stories import junit, lines, outcomes, waza, write
+from stories import errors, junit, lines, outcomes, waza, write
 
 from ciintel_analytics import CiintelError
-
-
-def errors(history):
-    return dict(history.sql("SELECT scope, message FROM run_errors").rows())
 
 
 def test_waza_trials_scores_tokens_and_golden(history):
@@ -54,15 +50,36 @@ def go(*events, package="example.test/cart"):
         (["run TestA", "fail TestA", "run TestA", "pass TestA", "fail"], "failed"),
         (["run TestA", "fail TestA", "fail", "run TestA", "pass TestA", "pass"], "flaky"),
         (["run TestA", "pass TestA", "run TestA", "fail TestA", "fail", "run TestA", "pass TestA", "pass"], "flaky"),
-        (["run TestA", "fail"], "failed"),
-        (["run TestA"], "failed"),
         (["run BenchmarkA", "pass"], "passed"),
     ],
 )
-def test_go_repeats_retries_and_unfinished_tests(history, events, expected):
+def test_go_repeats_and_retries(history, events, expected):
     history.ingest(lines("r.jsonl", go(*events)))
     assert list(outcomes(history).values()) == [expected]
     assert not errors(history)
+
+
+def said(test, text, package="example.test/cart"):
+    return {"Action": "output", "Package": package, "Test": test, "Output": f"{text}\n"}
+
+
+def test_a_go_package_that_was_cut_short_is_a_run_error_until_all_of_it_runs_again(history):
+    def broken(package, text, *again):
+        events = [*go("run TestOk", "pass TestOk", "run TestA", package=package), said("TestA", text, package)]
+        return [*events, *go("fail TestA", "fail", "run TestA", "pass TestA", *again, "pass", package=package)]
+
+    events = [*broken("x/panic", "panic: nil map"), *broken("x/plain", "    a_test.go:3: no")]
+    events += broken("x/parent", "    testing.go:1: test executed panic(nil) or runtime.Goexit: subtest")
+    events += broken("x/whole", "panic: nil map", "run TestOk", "pass TestOk")
+    history.ingest(lines("r.jsonl", [*events, *go("run TestHang", "fail", package="x/timeout")]))
+    assert errors(history).keys() == {"x/panic", "x/parent", "x/timeout"}
+    assert outcomes(history) == {"TestOk": "passed", "TestA": "flaky", "TestHang": "failed"}
+
+
+def test_a_long_go_log_keeps_its_end(history):
+    log = [said("TestA", f"    a_test.go:9: step {n} " + "." * 200) for n in range(50)]
+    history.ingest(lines("r.jsonl", [*go("run TestA"), *log, said("TestA", "got 3"), *go("fail TestA", "fail")]))
+    assert history.sql("SELECT message FROM results").item().endswith("got 3")
 
 
 def test_go_failures_outside_tests(history):
@@ -127,6 +144,48 @@ def test_jest_and_vitest(history):
     assert errors(history) == {"src/b.test.js": "no module"}
 
 
+def test_vitests_soft_assertions_are_no_count_of_retries_and_its_names_are_its_junits(history):
+    test = {"ancestorTitles": ["cart"], "title": "a", "status": "passed", "failureMessages": ["x"] * 3, "meta": {}}
+    for number in (1, 2):
+        history.ingest(jest("r.json", "/ci/app/ui/cart/a.test.ts", [test]), run=f"r{number}")
+    assert history.sql("SELECT DISTINCT name, attempts FROM results").rows() == [("cart > a", 2)]
+    history.ingest(junit("r.xml", {"cart > a": "P"}, classname="ui/cart/a.test.ts"), run="r3")
+    assert history.flaky().select("classname", "flakes", "runs").rows() == [("ui/cart/a.test.ts", 2, 3)]
+    assert history.gate(baseline="r.xml", current="r.json").new_tasks == []
+
+
+def phases(node_id, outcome, kind="TestReport"):
+    whens = ["setup", "call", "teardown"] if kind == "TestReport" else ["call"]
+    return [
+        {"$report_type": kind, "nodeid": node_id, "when": when, "outcome": outcome if when == "call" else "passed"}
+        for when in whens
+    ]
+
+
+def test_a_failed_subtest_or_repeat_fails_its_test_in_a_reportlog(history):
+    setup, *rest = phases("t.py::sub", "passed")
+    events = [setup, *phases("t.py::sub", "failed", "SubTestReport"), *rest]
+    events += [*phases("t.py::each", "failed"), *phases("t.py::each", "passed")]
+    history.ingest(lines("r.jsonl", [*events, {"$report_type": "SessionFinish", "exitstatus": 1}]))
+    assert (outcomes(history), errors(history)) == ({"sub": "failed", "each": "failed"}, {})
+
+
+def test_a_red_summary_over_green_tests_is_a_run_error(history):
+    passed = {"title": "a", "status": "passed"}
+    spec = {"title": "a", "tests": [{"status": "skipped", "results": [{"status": "interrupted"}]}]}
+    reports = {
+        "jest": {"success": False, "testResults": [{"name": "a.js", "assertionResults": [passed]}]},
+        "ctrf": {"results": {"tool": {}, "summary": {"failed": 1}, "tests": []}},
+        "rspec": {"examples": [], "summary": {"example_count": 1, "failure_count": 1}},
+        "playwright": {"suites": [{"specs": [spec]}]},
+    }
+    for name, report in reports.items():
+        write(f"in/{name}", report)
+    lines("in/pytest", [*phases("t.py::a", "passed"), {"$report_type": "SessionFinish", "exitstatus": 1}])
+    history.ingest("in", each=True)
+    assert history.sql("SELECT count(DISTINCT run_id) FROM run_errors").item() == 5
+
+
 def test_playwright(history):
     def spec(title, status, results, expected="passed"):
         test = {"status": status, "expectedStatus": expected, "results": [{"status": result} for result in results]}
@@ -157,7 +216,7 @@ def test_pytest_reportlog_names_tests_as_its_junit_does(history):
 def test_rspec(history):
     examples = [
         {"id": "./spec/a_spec.rb[1:2]", "full_description": "adds", "status": "pending"},
-        {"id": "./spec/a_spec.rb[1:1]", "full_description": "adds", "status": "failed", "exception": {"class": "E"}},
+        {"id": "./spec/a_spec.rb[1:1]", "full_description": "adds", "status": "failed", "exception": {"class": None}},
     ]
     history.ingest(write("r.json", {"examples": examples, "summary": {"errors_outside_of_examples_count": 1}}))
     assert outcomes(history) == {"adds": "failed", "adds #2": "skipped"}
@@ -178,6 +237,21 @@ def test_trx_counts_the_leaves_of_data_rows(history):
     assert history.sql("SELECT classname, duration_ms, message FROM results WHERE status = 'failed'").rows() == [
         ("Shop.Cart", 60500, "wrong")
     ]
+
+
+@pytest.mark.parametrize(
+    ("notice", "broke"),
+    [
+        ("The active test run was aborted. Reason: Test host process crashed", True),
+        ("[xUnit.net 00:00:00.59]     Shop.Cart.Pays [FAIL]", False),
+        ("Exit code indicates failure: '2'. Please refer to https://aka.ms/testingplatform/exitcodes for more.", False),
+    ],
+)
+def test_a_trx_host_that_crashed_is_a_run_error_beside_a_failure(history, notice, broke):
+    results = "<Results><UnitTestResult testName='a' outcome='Failed'/></Results>"
+    told = f"<ResultSummary outcome='Failed'><RunInfo outcome='Error'><Text>{notice}</Text></RunInfo></ResultSummary>"
+    history.ingest(write("r.trx", f"<TestRun>{results}{told}</TestRun>"))
+    assert errors(history) == ({"": notice} if broke else {})
 
 
 def test_a_gzipped_report_is_the_same_report(history):
