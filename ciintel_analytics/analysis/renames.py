@@ -1,4 +1,4 @@
-"""Which tests are one test under two names: its file was moved, or its class name held a browser's version."""
+"""Which tests are one test under two names: its file was moved, or another reporter or release spelled it otherwise."""
 
 import re
 from collections import defaultdict
@@ -11,9 +11,11 @@ import polars as pl
 from ciintel_analytics.model.frames import texts
 from ciintel_analytics.model.identity import BROWSER, place
 from ciintel_analytics.model.runs import ChangedFile
+from ciintel_analytics.model.secrets import MASK
 from ciintel_analytics.model.source_files import SourceFiles
 
 PAIRS = pl.Schema(texts("old_test_id", "new_test_id"))
+SCRIPT = r"^[^ ]*\.[cm]?[jt]sx?$"
 _NAMING = ["test_id", "classname", "name", "file"]
 
 
@@ -28,7 +30,7 @@ def pairs(old: pl.DataFrame, new: pl.DataFrame, changes: Iterable[ChangedFile]) 
     if old.is_empty() or new.is_empty():
         return PAIRS.to_frame()
     moves = {(change.old_path, change.path) for change in changes if change.old_path}
-    found = {*_moved(old, new, moves), *_unversioned(old, new)}
+    found = {*_moved(old, new, moves), *_respelled(old, new), *_other_reporter(old, new)}
     return pl.DataFrame(sorted(pair for pair in found if pair[0] != pair[1]), PAIRS, orient="row")
 
 
@@ -81,9 +83,29 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text.lower()))
 
 
-def _unversioned(old: pl.DataFrame, new: pl.DataFrame) -> Iterator[tuple[str, str]]:
-    """Format 1 kept the version in a test's identity."""
-    versioned = old.filter(pl.col("classname").str.contains(BROWSER))
-    if len(versioned):
-        plain = versioned.with_columns(classname=pl.Series([place(classname) for classname in versioned["classname"]]))
+def _respelled(old: pl.DataFrame, new: pl.DataFrame) -> Iterator[tuple[str, str]]:
+    """Format 1 kept a browser's version and any secret in a test's identity."""
+    older = old.filter(pl.col("classname").str.contains(BROWSER) | pl.col("name").str.contains(MASK, literal=True))
+    if len(older):
+        plain = older.with_columns(classname=pl.Series([place(classname) for classname in older["classname"]]))
         yield from plain.join(new, on=["classname", "name"]).select("test_id", "test_id_right").iter_rows()
+
+
+def _other_reporter(old: pl.DataFrame, new: pl.DataFrame) -> Iterator[tuple[str, str]]:
+    """A JSON report's absolute path is cut where the project seems to begin, and JUnit XML's starts where it does."""
+    before, after = (
+        tests.filter(pl.col("classname").str.contains(SCRIPT)).select(
+            "test_id",
+            path="/" + pl.col("classname"),
+            last=pl.col("classname").str.extract("([^/]*)$"),
+            title=pl.col("name").str.replace_all(" > ", " ", literal=True),
+        )
+        for tests in (old, new)
+    )
+    path, other = pl.col("path"), pl.col("path_right")
+    alike = before.join(after, on=["last", "title"]).filter(pl.col("test_id") != pl.col("test_id_right"))
+    yield from (
+        alike.filter(path.str.ends_with(other) | other.str.ends_with(path))
+        .select("test_id", "test_id_right")
+        .iter_rows()
+    )

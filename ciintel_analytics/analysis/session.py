@@ -14,6 +14,7 @@ from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.identity import BROWSER
 from ciintel_analytics.model.runs import ChangedFile
+from ciintel_analytics.model.secrets import MASK
 from ciintel_analytics.store import access
 from ciintel_analytics.store.database import Database, used
 from ciintel_analytics.store.tables import SUMMARIES
@@ -126,8 +127,8 @@ class Session:
 
     def _renames(self) -> pl.DataFrame:
         moves = [ChangedFile(*row) for row in self.ask("file_moves").iter_rows()]
-        versioned = "SELECT count(*) FROM test_facts WHERE classname LIKE '%(%' AND regexp_matches(classname, $browser)"
-        if not moves and not self.database.value(versioned, {"browser": BROWSER}):
+        patterns = {"browser": BROWSER, "script": renames.SCRIPT, "mask": MASK}
+        if not moves and not self.ask("respellings", _EVERYTHING, **patterns).item():
             return renames.PAIRS.to_frame()
         tests = self.database.frame("FROM test_facts")
         return renames.pairs(tests, tests, moves)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.runs import ChangedFile, Run, RunError, Series
+from ciintel_analytics.model.runs import ChangedFile, Run, RunError, Series, UnreadFiles
 
 SERIES = list(Series._fields)
 
@@ -34,6 +34,7 @@ class Side(Struct, frozen=True):
     is_stored: bool = False
     moves: tuple[ChangedFile, ...] = ()
     """Files that are known to have been moved, by which an earlier side's tests are matched with these."""
+    unread: UnreadFiles = UnreadFiles()
 
     def check_executed(self) -> None:
         if not (self.results["status"] != "skipped").any():

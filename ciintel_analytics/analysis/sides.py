@@ -143,6 +143,7 @@ def _side_of(label: str, loads: Sequence[Load], stored: Sequence[Load], scratch:
             (*loads[0].empty_runs, *(() if plain else missing_shards(session, Scope()))),
             pl.concat(commits) if commits else None,
             moves=tuple(change for load in loads for run in load.runs for change in run.changes if change.old_path),
+            unread=loads[0].unread,
         )
 
 

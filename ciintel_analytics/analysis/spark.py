@@ -12,6 +12,7 @@ import polars as pl
 
 from ciintel_analytics.analysis.catalog import tables_in
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.secrets import GROUPS, SIGNS
 from ciintel_analytics.readers import export
 from ciintel_analytics.store.database import Database, first_line, sql_text, used
 from ciintel_analytics.store.export import manifests, reading
@@ -23,7 +24,7 @@ try:
     import sqlglot
     from py4j.protocol import Py4JError
     from pyspark.errors import AnalysisException, PySparkException
-    from pyspark.sql import SparkSession
+    from pyspark.sql import SparkSession, functions
 except ImportError as missing:
     raise CiintelError(
         f"Spark needs {missing.name}, which is not installed. Install the extra (`pip install '.[spark]'` in a "
@@ -39,6 +40,13 @@ def _session(spark: Any) -> Any:
     return (
         SparkSession.builder.appName("ciintel-analytics").config("spark.ui.showConsoleProgress", "false").getOrCreate()
     )
+
+
+def _masked(column: str) -> Any:
+    text = clean = functions.col(column)
+    for rule in (rule for _, rules in GROUPS for rule in rules):
+        clean = functions.regexp_replace(clean, rule.pattern, f"$1{rule.replacement}$2")
+    return functions.when(text.rlike(SIGNS), clean).otherwise(text)
 
 
 class Cluster:
@@ -68,7 +76,7 @@ class Cluster:
     def _attach(self, location: str, database: Database) -> None:
         root = location.rstrip("/") if "://" in location else str(Path(location).resolve())
         if "://" not in location and Path(location).is_dir():
-            files = manifests.local_files(Path(location))
+            files, is_masked = manifests.local_files(Path(location))
         else:
             try:
                 texts = self._spark.read.text(
@@ -78,13 +86,16 @@ class Cluster:
                 texts = []
             if not texts:
                 raise manifests.unfinished(location)
-            files = manifests.listed_files(location, [(f"{root}/{export.MANIFESTS}", row[0].encode()) for row in texts])
+            files, is_masked = manifests.listed_files(
+                location, [(f"{root}/{export.MANIFESTS}", row[0].encode()) for row in texts]
+            )
 
         def read(table: str) -> Any:
             """With the columns named, so that one which a file lacks is NULL."""
             types = sql_types(EXPORTED[table].exported_columns).items()
             columns = [f"`{name}` {sqlglot.exp.DataType.build(kind, 'duckdb').sql('spark')}" for name, kind in types]
-            return self._spark.read.schema(", ".join(columns)).parquet(*(f"{root}/{path}" for path in files[table]))
+            rows = self._spark.read.schema(", ".join(columns)).parquet(*(f"{root}/{path}" for path in files[table]))
+            return rows if is_masked else rows.withColumns({name: _masked(name) for name in EXPORTED[table].free_text})
 
         reading.name_files(database, Path(), {table: [] for table, paths in files.items() if not paths})
         for table in filter(files.get, SMALL):

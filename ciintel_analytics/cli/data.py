@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ciintel_analytics.cli.feedback import ProgressLine, complain
-from ciintel_analytics.cli.options import Branch, Db, Engine, Format, Repo, Suite, Variant, open_history, pair
+from ciintel_analytics.cli.options import Branch, Db, Engine, Format, Ignore, Repo, Suite, Variant, open_history, pair
 
 
 def ingest(
@@ -22,6 +22,7 @@ def ingest(
     each: Annotated[bool, Option("--each", help="A run per path, or per child of a lone folder.")] = False,
     metadata: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A key of your own. Repeatable.")] = None,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Load the good runs, and list the others.")] = False,
+    ignore: Ignore = None,
     db: Db = None,
     repo: Repo = ".",
 ) -> None:
@@ -41,6 +42,7 @@ def ingest(
             each=each,
             metadata=dict(map(pair, metadata or ())),
             skip_bad=skip_bad,
+            ignore=ignore or (),
             progress=progress,
         )
     say(summary)

@@ -6,7 +6,19 @@ from typing import Annotated, Literal
 from typer import Argument, Context, Exit, Option
 
 from ciintel_analytics.cli.feedback import ProgressLine
-from ciintel_analytics.cli.options import Branch, Db, Engine, Format, Golden, Repo, Since, Suite, Variant, open_history
+from ciintel_analytics.cli.options import (
+    Branch,
+    Db,
+    Engine,
+    Format,
+    Golden,
+    Ignore,
+    Repo,
+    Since,
+    Suite,
+    Variant,
+    open_history,
+)
 from ciintel_analytics.model.errors import log
 
 _SIDE = "A file, a folder or a stored run."
@@ -38,6 +50,7 @@ def gate(
         str | None, Option(metavar=_ACTIONS, help="For a new or steady test that passed on a retry. Default warn.")
     ] = None,
     false_alarm_rate: _Rate = None,
+    ignore: Ignore = None,
     format: Annotated[
         Literal["human", "json", "markdown", "github-actions"], Option("--format", "-f", case_sensitive=False)
     ] = "human",
@@ -67,6 +80,7 @@ def gate(
         on_new_failures=on_new_failures,
         on_new_flakes=on_new_flakes,
         false_alarm_rate=false_alarm_rate,
+        ignore=ignore or (),
         suite=suite,
         variant=variant,
         commit=commit,

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from ciintel_analytics.cli.options import Db, Format, Golden, Limit, Owner, Repo, listing, open_history
+from ciintel_analytics.cli.options import Db, Format, Golden, Ignore, Limit, Owner, Repo, listing, open_history
 
 
 @listing
@@ -21,6 +21,7 @@ def test(name: Annotated[str, Argument(help="A test's name, or part of it.")]) -
 def compare(
     runs: Annotated[list[str], Argument(help="Two or more files, folders or stored runs.")],
     summary: Annotated[bool, Option("--summary", help="Only the paired differences, with intervals.")] = False,
+    ignore: Ignore = None,
 ) -> None:
     """How do these runs differ, test by test?"""
 

@@ -27,6 +27,7 @@ Branch = Annotated[
 Since = Annotated[str | None, Option(metavar="WHEN", help="A date, or a span such as 30d back from the newest run.")]
 Limit = Annotated[int | None, Option(metavar="N", min=0, help="At most so many rows. 0 shows all.")]
 Owner = Annotated[str | None, Option(metavar="NAME", help="Only the tests that CODEOWNERS gives to this owner.")]
+Ignore = Annotated[list[str] | None, Option(metavar="GLOB", help="Files or folders to pass over unread. Repeatable.")]
 Golden = Annotated[
     list[str] | None, Option(metavar="PATTERN", help="Mark tests as golden, instead of ciintel.toml. Repeatable.")
 ]

@@ -117,6 +117,8 @@ def conclude(case: Case, rules: Rules) -> Verdict:
         errors=errors + doubts if outcome == "golden_failure" else doubts + errors,
         next_steps=list(dict.fromkeys(finding.next_step for finding in findings if finding.next_step)),
         policy_changes=list(rules.loosened),
+        passed_over=case.current.unread.passed_over,
+        ignored=case.current.unread.ignored,
         history=list(case.history),
         failures=_failures(case.tests, policy),
     )

@@ -57,6 +57,8 @@ def since_fork(rules: Rules, checkout: Checkout, fork: str | None, runs: Sequenc
 def _loosened(before: Settings, now: Settings) -> Iterator[str]:
     if dropped := set(before.golden) - set(now.golden):
         yield f"drops the golden pattern {listed(dropped)}, which still counts until it has merged"
+    if ignored := set(now.ignore) - set(before.ignore):
+        yield f"ignores the files {listed(ignored)}"
     for entry in now.quarantine:
         covering = (old for old in before.quarantine if old.test == entry.test and old.expires >= entry.expires)
         if not entry.expired and not any(

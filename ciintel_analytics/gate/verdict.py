@@ -96,6 +96,9 @@ class Verdict:
     """What would settle each error."""
     policy_changes: list[str]
     """What the change's own ciintel.toml loosens."""
+    passed_over: int
+    """How many files beside the current reports are plainly no reports."""
+    ignored: int
     history: list[SeriesHistory]
     """Empty for the gate on two runs."""
     failures: pl.DataFrame

@@ -56,13 +56,15 @@ class History(Listings):
         each: bool = False,
         metadata: Mapping[str, str] | None = None,
         skip_bad: bool = False,
+        ignore: Sequence[str] = (),
         repo: str | Path | None = None,
         progress: Progress = silent,
     ) -> "LoadSummary":
         """Load files, folders, globs, archives, exports and polars frames, in one transaction.
 
         Reports given together are shards of one run, unless `each` makes a run of every path, or of every child of
-        a lone folder. With `skip_bad`, a run with a damaged file is left out instead of stopping the load.
+        a lone folder. With `skip_bad`, a run with a damaged file is left out instead of stopping the load. Files
+        that match a glob in `ignore` are not read.
         """
         from ciintel_analytics.ci.job import Job
         from ciintel_analytics.ingest.assemble import assemble
@@ -71,7 +73,10 @@ class History(Listings):
         path, checkout = self._place.store, self._place.checkout(repo)
         inputs = [one for given in paths for one in (given if isinstance(given, list | tuple | Iterator) else [given])]
         named = {"suite": suite, "variant": variant, "commit_sha": commit, "branch": branch, "run": run}
-        flags = Flags.given(**named, attempt=attempt, started_at=started_at, each=each, metadata=metadata)
+        ignore = [*checkout.settings.ignore, *as_list(ignore)]
+        flags = Flags.given(
+            **named, attempt=attempt, started_at=started_at, each=each, metadata=metadata, ignore=ignore
+        )
         load = assemble(inputs, flags, Job(checkout), skip_bad=skip_bad, progress=progress)
         return ingest(path, load, checkout, skip_bad, progress)
 
@@ -122,6 +127,7 @@ class History(Listings):
         on_new_failures: str | None = None,
         on_new_flakes: str | None = None,
         false_alarm_rate: float | None = None,
+        ignore: Sequence[str] = (),
         suite: str | None = None,
         variant: str | None = None,
         commit: str | None = None,
@@ -152,7 +158,9 @@ class History(Listings):
         )
         settings = replace(checkout.settings, gate=policy, golden=tuple(as_list(golden)) or checkout.settings.golden)
         rules = Rules(settings, golden_is_given=bool(golden))
-        flags = Flags.given(suite=suite, variant=variant, commit_sha=commit)
+        flags = Flags.given(
+            suite=suite, variant=variant, commit_sha=commit, ignore=[*settings.ignore, *as_list(ignore)]
+        )
         sides = Sides(partial(self._place.open, checkout), checkout, flags)
         if baseline is None:
             from ciintel_analytics.gate import on_history
@@ -192,6 +200,7 @@ class History(Listings):
         self,
         *runs: Input,
         summary: bool = False,
+        ignore: Sequence[str] = (),
         suite: str | None = None,
         variant: str | None = None,
         branch: str | None = None,
@@ -207,7 +216,8 @@ class History(Listings):
 
         if len(runs) < 2:
             raise CiintelError("compare needs two runs or more: files, folders or stored runs.")
-        checkout, flags = self._place.checkout(), Flags.given(suite=suite, variant=variant)
+        checkout = self._place.checkout()
+        flags = Flags.given(suite=suite, variant=variant, ignore=[*checkout.settings.ignore, *as_list(ignore)])
         sides = Sides(partial(self._place.open, checkout), checkout, flags, Filters(suite, variant, branch, since))
         with sides.alone(*runs) as (session, read):
             return filters.first(compare(session, read, summary), limit)

@@ -3,8 +3,11 @@
 import os
 from collections.abc import Sequence
 
+import polars as pl
+from msgspec.structs import replace
+
 from ciintel_analytics.ci.job import Job
-from ciintel_analytics.ingest import attaching, intake
+from ciintel_analytics.ingest import attaching, intake, retry_files, twins
 from ciintel_analytics.ingest.grouping import group
 from ciintel_analytics.ingest.inputs import Flags, Input, Upload
 from ciintel_analytics.ingest.intake import Intake, Matrix
@@ -12,7 +15,8 @@ from ciintel_analytics.ingest.load import Load, Rows, selection_rows
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.progress import Progress, silent
-from ciintel_analytics.model.runs import RunFacts
+from ciintel_analytics.model.runs import Run, RunFacts
+from ciintel_analytics.model.secrets import masked
 from ciintel_analytics.model.selection import SelectedTest
 from ciintel_analytics.readers import commit_log
 from ciintel_analytics.readers.run_file import RunFile
@@ -27,7 +31,7 @@ def assemble(
     progress: Progress = silent,
 ) -> Load:
     """Read the inputs and group them into runs. With no job, nothing is attached from git or CI."""
-    taken = intake.read(inputs, skip_bad, progress)
+    taken = intake.read(inputs, flags.ignore, skip_bad, progress)
     if taken.exports and (flags.facts, flags.each) != (RunFacts(), False):
         raise CiintelError(f"{taken.exports[0]} is an export, which names its own runs. Load it with no run flags.")
     parts: Sequence[intake.LoosePart] = taken.parts
@@ -41,7 +45,7 @@ def assemble(
         raise CiintelError(bad[0])
     if not (runs or taken.files or taken.commits or taken.exports):
         names = ", ".join(str(path) for path in inputs if isinstance(path, str | os.PathLike))
-        found = "\n".join(bad) or f"{names or 'Nothing was given'}: no test report ({taken.passed_over} other files)."
+        found = "\n".join(bad) or f"{names or 'Nothing was given'}: no test report ({sum(taken.unread)} other files)."
         raise CiintelError(f"{found} Check that the tests wrote their report there.")
 
     commits, note, rows = taken.commits, None, []
@@ -57,7 +61,19 @@ def assemble(
     if commits:
         rows += map(Rows, ("commits", "commit_files"), commit_log.frames(commits))
     notes = (note,) if note else ()
-    return Load(runs, taken.records, tuple(rows), taken.exports, taken.passed_over, bad, empty_runs, notes)
+    runs, records = retry_files.joined(_masked(runs), taken.records, parts)
+    records = twins.counted_once(runs, records, parts)
+    return Load(runs, records, tuple(rows), taken.exports, taken.unread, bad, empty_runs, notes)
+
+
+def _masked(runs: Sequence[Run]) -> Sequence[Run]:
+    """A run's id is made of its names, so they are masked before the store sees them."""
+    names = {name for run in runs for name in (run.suite, run.variant, run.run)}
+    texts = pl.Series(list(names), dtype=pl.String)
+    if not (clean := {text: safe for text, safe in zip(texts, masked(texts), strict=True) if text != safe}):
+        return runs
+    keys = ("suite", "variant", "run")
+    return [replace(run, **{key: clean.get(getattr(run, key), getattr(run, key)) for key in keys}) for run in runs]
 
 
 def _selection(matrix: Matrix, flags: Flags, job: Job) -> Rows:

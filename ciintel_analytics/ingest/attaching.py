@@ -34,7 +34,7 @@ def flags_in_full(flags: Flags, checkout: Checkout) -> Flags:
     commit = checkout.resolve(revision)
     if commit is None and re.search(r"HEAD|[~^/ ]", revision):
         raise CiintelError(f"--commit {revision} does not resolve in {checkout.path}. Give the SHA, or --repo.")
-    return Flags(replace(flags.facts, commit_sha=commit or revision), flags.each)
+    return replace(flags, facts=replace(flags.facts, commit_sha=commit or revision))
 
 
 def parts_in_full(parts: Sequence[LoosePart], checkout: Checkout) -> list[LoosePart]:

@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from ciintel_analytics.ingest.messages import storable
 from ciintel_analytics.ingest.records import OPTIONAL, Records, by_part, trimmed
-from ciintel_analytics.ingest.secrets import storable
 from ciintel_analytics.model.frames import GRADES, STATUS, TESTS
 from ciintel_analytics.model.identity import Test, identify
+from ciintel_analytics.model.secrets import masked
 from ciintel_analytics.readers.report import Outcome, Report, numbered
 
 _NAMES = ("classname", "name", "file")
@@ -58,7 +59,7 @@ class Collector:
 
     def finish(self) -> Records:
         self.flush()
-        titles = [self._titles.get(number) for number in range(len(self.tests))]
+        titles = masked(pl.Series([self._titles.get(number) for number in range(len(self.tests))], dtype=pl.String))
         columns = list(zip(*self.tests, strict=True)) or [()] * len(Test._fields)
         tests = pl.DataFrame(dict(zip(TESTS, [*columns, titles], strict=True)), TESTS)
         return Records(tests, tuple(self._frames), tuple(self._grades))
@@ -85,7 +86,7 @@ class Collector:
         frame = frame.with_columns(pl.lit(None, pl.String).alias(column) for column in _NAMES if column not in frame)
         spellings, new = self._spellings.number(frame, _NAMES)
         if len(new):
-            names = zip(*(new[column].to_list() for column in _NAMES), strict=True)
+            names = zip(*(masked(new[column]).to_list() for column in _NAMES), strict=True)
             numbers = [self._number_of(identify(classname or "", name, file)) for classname, name, file in names]
             self._test_of_spelling = pl.concat([self._test_of_spelling, pl.Series(numbers, dtype=pl.UInt32)])
         frame = frame.with_columns(test=self._test_of_spelling.gather(spellings))
@@ -96,11 +97,19 @@ class Collector:
         return frame.drop(*_NAMES, "title", strict=False)
 
     def _kept_apart(self, frame: pl.DataFrame, spellings: pl.Series) -> pl.DataFrame:
-        """Names in one report that differ only in an address or a location are still different tests."""
+        """Names in one report that differ only in an address, a secret or a location are still different tests.
+
+        They are numbered in file order, except by their secrets, which stay as they are when tests are shuffled.
+        """
         shared = self._test_of_spelling.is_duplicated().gather(spellings)
         rows = frame.with_columns(spelling=spellings).with_row_index("index").filter(shared)
-        rows = rows.with_columns(first=pl.col("index").min().over("part", "spelling"))
-        rank = pl.struct(pl.col("classname", "file").fill_null(""), "first").rank("dense").over("part", "test")
+        rows = rows.with_columns(
+            first=pl.col("index").min().over("part", "spelling"),
+            secret=pl.when(pl.col("name") != masked(rows["name"])).then("name"),
+        )
+        rank = (
+            pl.struct(pl.col("classname", "file", "secret").fill_null(""), "first").rank("dense").over("part", "test")
+        )
         later = rows.select("index", "test", rank=rank).filter(pl.col("rank") > 1)
         numbers = []
         for number, occurrence in later.select("test", "rank").iter_rows():

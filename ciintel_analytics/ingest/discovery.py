@@ -3,6 +3,7 @@
 import glob
 import io
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from ciintel_analytics.ingest.inputs import Upload
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.globs import glob_regex
 from ciintel_analytics.model.phrases import natural
 from ciintel_analytics.model.runs import RunFacts
 from ciintel_analytics.readers.export import is_export
@@ -39,6 +41,18 @@ class Listing(Struct, frozen=True):
     exports: tuple[Path, ...]
     lone: bool
     """The call names one path, so with --each the children of an archive are the runs."""
+
+
+class Ignored:
+    """A glob matches the end of a file's path, or of a folder above it. A run.json is never passed over."""
+
+    def __init__(self, globs: Sequence[str]) -> None:
+        patterns = [glob_regex(glob.replace("\\", "/").removeprefix("./").strip("/")) for glob in globs]
+        self._pattern = re.compile(f"(?:^|/)(?:{'|'.join(patterns)})(?:/|$)") if patterns else None
+
+    def __contains__(self, found: Found) -> bool:
+        path = found.source.name.replace(os.sep, "/")
+        return bool(self._pattern and self._pattern.search(path)) and os.path.basename(path) != RUN_FILE
 
 
 def discover(paths: Sequence[str | Path | Upload]) -> Listing:

@@ -1,7 +1,7 @@
 """What a caller gives: the inputs, and what it says about their runs."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import polars as pl
@@ -33,9 +33,18 @@ class Flags(Struct, frozen=True):
     each: bool = False
     chooses: bool = False
     """Among files that name their own suite or variant, these flags choose, rather than rename them all."""
+    ignore: tuple[str, ...] = ()
+    """Globs for the files to pass over unread."""
 
     @classmethod
-    def given(cls, *, each: bool = False, metadata: Mapping[str, object] | None = None, **flags: object) -> "Flags":
+    def given(
+        cls,
+        *,
+        each: bool = False,
+        ignore: Iterable[str] = (),
+        metadata: Mapping[str, object] | None = None,
+        **flags: object,
+    ) -> "Flags":
         """From flags that are named as the keys of a run.json are."""
         from ciintel_analytics.readers.run_file import described
 
@@ -47,4 +56,4 @@ class Flags(Struct, frozen=True):
             raise CiintelError(f"--started-at {started_at} is ambiguous or no date. Write it as 2026-03-04T10:00Z.")
         if not re.fullmatch(r"[1-9][0-9]{0,5}", attempt := fields.get("attempt", "1")):
             raise CiintelError(f"--attempt counts from 1, up to 999999. It cannot be {attempt!r}.")
-        return cls(described("the flags", fields).facts, each)
+        return cls(described("the flags", fields).facts, each, ignore=tuple(ignore))

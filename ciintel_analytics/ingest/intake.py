@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from ciintel_analytics.ingest.archives import unpacked
 from ciintel_analytics.ingest.collector import Collector
-from ciintel_analytics.ingest.discovery import Found, discover
+from ciintel_analytics.ingest.discovery import Found, Ignored, discover
 from ciintel_analytics.ingest.inputs import Input, Upload
 from ciintel_analytics.ingest.other_files import refuse_unless_foreign
 from ciintel_analytics.ingest.records import Records
@@ -21,7 +21,7 @@ from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.identity import place
 from ciintel_analytics.model.progress import Progress
-from ciintel_analytics.model.runs import Part, RunError, RunFacts
+from ciintel_analytics.model.runs import Part, RunError, RunFacts, UnreadFiles
 from ciintel_analytics.readers import commit_log, formats, matrix, run_file, table
 from ciintel_analytics.readers.formats import Parsed, reading
 from ciintel_analytics.readers.run_file import RunFile
@@ -55,6 +55,8 @@ class LoosePart(Struct, frozen=True):
     place_in_table: int | None = None
     """For a run of a table: how many others begin before it."""
     control: bool = False
+    format: str | None = None
+    """That of a report."""
     fault: str | None = None
     """With --skip-bad: why the file could not be read."""
 
@@ -81,11 +83,11 @@ class Intake(Struct, frozen=True):
     matrices: tuple[Matrix, ...]
     exports: tuple[Path, ...]
     files: int
-    passed_over: int
+    unread: UnreadFiles
 
 
-def read(inputs: Sequence[Input | Upload], skip_bad: bool, progress: Progress) -> Intake:
-    reader = _Reader(skip_bad, progress)
+def read(inputs: Sequence[Input | Upload], ignore: Sequence[str], skip_bad: bool, progress: Progress) -> Intake:
+    reader = _Reader(Ignored(ignore), skip_bad, progress)
     for number, frame in enumerate(inputs, 1):
         if isinstance(frame, pl.DataFrame | pl.LazyFrame):
             name = f"frame {number}"
@@ -94,22 +96,23 @@ def read(inputs: Sequence[Input | Upload], skip_bad: bool, progress: Progress) -
         elif not isinstance(frame, str | Path | Upload):
             raise CiintelError(f"Cannot load a {type(frame).__name__}. Give paths or polars frames.")
     listing = discover([path for path in inputs if isinstance(path, str | Path | Upload)])
-    with closing(read_ahead([found.source for found in listing.files])) as reports:
-        for done, (found, parsed) in enumerate(zip(listing.files, reports, strict=True)):
-            progress("Reading files", done, len(listing.files))
+    files = [found for found in listing.files if reader.wants(found)]
+    with closing(read_ahead([found.source for found in files])) as reports:
+        for done, (found, parsed) in enumerate(zip(files, reports, strict=True)):
+            progress("Reading files", done, len(files))
             reader.add_file(found, parsed, listing.lone)
     return reader.finish(listing.exports)
 
 
 class _Reader:
-    def __init__(self, skip_bad: bool, progress: Progress) -> None:
-        self._skip_bad, self._progress = skip_bad, progress
+    def __init__(self, ignore: Ignored, skip_bad: bool, progress: Progress) -> None:
+        self._ignore, self._skip_bad, self._progress = ignore, skip_bad, progress
         self._collector = Collector()
         self._parts: list[LoosePart] = []
         self._run_files: dict[str, RunFile] = {}
         self._commits: list[commit_log.Commit] = []
         self._matrices: list[Matrix] = []
-        self._files = self._passed_over = 0
+        self._files = self._passed_over = self._ignored = 0
 
     def finish(self, exports: tuple[Path, ...]) -> Intake:
         return Intake(
@@ -120,8 +123,13 @@ class _Reader:
             tuple(self._matrices),
             exports,
             self._files,
-            self._passed_over,
+            UnreadFiles(self._passed_over, self._ignored),
         )
+
+    def wants(self, found: Found) -> bool:
+        is_ignored = found in self._ignore
+        self._ignored += is_ignored
+        return not is_ignored
 
     def add_file(self, found: Found, parsed: Parsed | None, lone: bool) -> None:
         with self._tolerating(found):
@@ -145,7 +153,7 @@ class _Reader:
 
     def _add_archive_or_file(self, outer: Found, lone: bool) -> None:
         before = self._files + len(self._parts)
-        for found in unpacked(outer, split=lone and outer.named):
+        for found in filter(self.wants, unpacked(outer, split=lone and outer.named)):
             with self._tolerating(found):
                 self._add_by_content(found)
             found.source.forget()
@@ -208,7 +216,14 @@ class _Reader:
             part = Part(len(self._parts), found.source.name, parsed.digest, errors=errors)
             own = RunFacts(suite=report.suite or None, variant=report.variant or None, started_at=report.started_at)
             self._parts.append(
-                LoosePart(part, origin, origin.facts.over(own), parsed.standalone, control=report.control)
+                LoosePart(
+                    part,
+                    origin,
+                    origin.facts.over(own),
+                    parsed.standalone,
+                    control=report.control,
+                    format=parsed.format,
+                )
             )
             self._collector.add_report(part.code, report)
 

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from ciintel_analytics.ingest.records import Records
 from ciintel_analytics.model.frames import SELECTIONS
-from ciintel_analytics.model.runs import Run
+from ciintel_analytics.model.runs import Run, UnreadFiles
 from ciintel_analytics.model.selection import SelectedTest
 
 
@@ -26,7 +26,7 @@ class Load(Struct, frozen=True):
     rows: tuple[Rows, ...] = ()
     exports: tuple[Path, ...] = ()
     """Folders that the store reads for itself."""
-    passed_over: int = 0
+    unread: UnreadFiles = UnreadFiles()
     bad: tuple[str, ...] = ()
     """With --skip-bad: why each run that was left out was left out."""
     empty_runs: tuple[str, ...] = ()

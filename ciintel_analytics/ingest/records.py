@@ -1,10 +1,11 @@
 """The attempts of a load as compact frames, in which a test and a part are small numbers."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import polars as pl
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ciintel_analytics.model.frames import MEASURES, STATUS, TESTS
 
@@ -45,6 +46,30 @@ class Records(Struct, frozen=True):
                 wanted = {part for parts in runs[first : index + 1] for part in parts}
                 yield range(first, index + 1), self._rows_of(wanted, held)
                 first, rows = index + 1, 0
+
+    def tests_in(self, parts: Collection[int]) -> pl.Series:
+        """For each test, whether one of these parts has it."""
+        held = pl.repeat(False, len(self.tests), eager=True)
+        for frame in self.frames:
+            is_whole = frame["part"].unique().is_in(parts).all()
+            held = held.scatter(
+                (frame if is_whole else frame.filter(pl.col("part").is_in(parts)))["test"].unique().sort(), True
+            )
+        return held
+
+    def endings(self, parts: Collection[int]) -> pl.DataFrame:
+        """Each `part` and `test` of these parts, whether it `ran`, and whether it ended `red`."""
+        rows = pl.concat([_EMPTY, *(f.filter(pl.col("part").is_in(parts)) for f in self.frames)], how="diagonal")
+        rows = rows.with_columns(pl.lit(None, OPTIONAL[name]).alias(name) for name in OPTIONAL if name not in rows)
+        ran = pl.col("status") != "skipped"
+        last = pl.coalesce("verdict", "status").filter(ran & ~pl.col("superseded").fill_null(False)).last()
+        trials = rows.group_by("part", "test", "trial").agg(ran=ran.any(), red=last > "passed")
+        return trials.group_by("part", "test").agg(pl.col("ran", "red").any())
+
+    def without(self, dropped: pl.DataFrame) -> "Records":
+        """Less the attempts of these pairs of `part` and `test`."""
+        frames = (frame.join(dropped, on=["part", "test"], how="anti", maintain_order="left") for frame in self.frames)
+        return replace(self, frames=tuple(frames))
 
     def _rows_of(self, parts: set[int], held: Sequence[Mapping[int, int]]) -> pl.DataFrame:
         frames = [_EMPTY]

@@ -31,6 +31,15 @@ class RunError(NamedTuple):
     message: str
 
 
+class UnreadFiles(NamedTuple):
+    """How many files of an input were not read."""
+
+    passed_over: int = 0
+    """They are plainly no reports."""
+    ignored: int = 0
+    """They match `--ignore`."""
+
+
 class ChangedFile(NamedTuple):
     path: str
     old_path: str | None = None

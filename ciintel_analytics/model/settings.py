@@ -54,6 +54,7 @@ class Muted(Struct, forbid_unknown_fields=True, frozen=True):
 class Settings(Struct, forbid_unknown_fields=True, frozen=True):
     default_branch: str | None = None
     golden: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
     gate: Policy = Policy()
     quarantine: tuple[Muted, ...] = ()
 
@@ -116,7 +117,7 @@ def _tidied(table: dict[str, Any]) -> dict[str, Any]:
                 value.strip().lower()
                 if key.startswith("on_")
                 else [value]
-                if key in ("golden", "variants")
+                if key in ("golden", "variants", "ignore")
                 else value.strip()
             )
         tidy[key] = value

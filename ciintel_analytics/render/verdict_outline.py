@@ -42,6 +42,9 @@ class Section(NamedTuple):
 def facts(verdict: Verdict) -> Iterator[tuple[str, str]]:
     """What was judged against what. Every format ends with these."""
     yield "Current", verdict.current_file
+    unread = {"passed over, as not test reports": verdict.passed_over, "ignored, as asked": verdict.ignored}
+    if any(unread.values()):
+        yield "Not read", "; ".join(f"{count(files, 'file')} {why}" for why, files in unread.items() if files)
     if not verdict.history:
         yield "Baseline", verdict.baseline_file
     for series in verdict.history[:_SERIES]:

@@ -14,7 +14,7 @@ import duckdb
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.store import migrations, schema
-from ciintel_analytics.store.database import Database, first_line
+from ciintel_analytics.store.database import FAULTS, Database, first_line, is_damage
 from ciintel_analytics.store.migrations import FORMAT
 
 # A file lock does not keep the threads of one process apart.
@@ -162,11 +162,11 @@ def _damaged(path: Path, cause: str) -> CiintelError:
 def _named_faults(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-        if "orrupt" in str(error) or "Could not read enough bytes" in str(error):
+    except (OSError, *FAULTS) as error:
+        if is_damage(error):
             raise _damaged(path, first_line(error)) from None
+        if not isinstance(error, OSError | duckdb.OperationalError | duckdb.FatalException):
+            raise
         raise CiintelError(
-            f"{path}: {first_line(error)}. Check the disk's space and permissions, and try again."
+            f"{path}: {first_line(error)}. Check the disk's space, the memory and the permissions, and try again."
         ) from None
-    except duckdb.SerializationException as error:
-        raise _damaged(path, first_line(error)) from None

@@ -30,8 +30,19 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def first_line(error: Exception) -> str:
+def first_line(error: BaseException) -> str:
     return str(error).partition("\n")[0].rstrip(".")
+
+
+FAULTS = (duckdb.Error, pl.exceptions.PolarsError)
+"""An error that DuckDB meets while it streams rows arrives as one of polars'."""
+
+
+def is_damage(error: BaseException) -> bool:
+    """Whether a fault comes from what a file holds. DuckDB has no class for that, and often gives none at all."""
+    signs = ("orrupt", "Could not read enough bytes", "Failed to read file", "Invalid Error:", "Invalid unicode")
+    classes = (duckdb.Error, duckdb.SerializationException, duckdb.InternalException)
+    return type(error) in classes or any(sign in first_line(error) for sign in signs)
 
 
 class _Stream:

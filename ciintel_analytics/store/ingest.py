@@ -87,7 +87,8 @@ def _summary(path: Path, load: Load, written: Sequence[Written]) -> LoadSummary:
         commit_files=added("commit_files"),
         selections=added("selections"),
         other_rows=sum(map(added, SMALL.keys() - {"run_errors", "commits", "commit_files", "selections"})),
-        passed_over=load.passed_over,
+        passed_over=load.unread.passed_over,
+        ignored=load.unread.ignored,
         skipped=[*load.bad, *(fault for one in written for fault in one.refused)],
         notes=list(load.notes) if changed else [],
     )

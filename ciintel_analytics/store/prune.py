@@ -10,6 +10,7 @@ from ciintel_analytics.model.periods import When, start_of
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.store import access
 from ciintel_analytics.store.database import literal
+from ciintel_analytics.store.masking import FIRST_MASKED_FORMAT, mask_store
 from ciintel_analytics.store.tables import RESULTS, RUNS, TABLES, Table
 
 
@@ -37,6 +38,8 @@ def remove_runs(path: Path, run_ids: Sequence[str]) -> None:
                 database.run(
                     f"INSERT INTO {table.name} BY NAME FROM ciintel_before.{table.name} {_kept(table)} {ordered}"
                 )
+            if database.value("SELECT max(version) FROM ciintel_before.store_format") < FIRST_MASKED_FORMAT:
+                mask_store(database)
             database.run("DETACH ciintel_before")
 
 

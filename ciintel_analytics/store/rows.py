@@ -3,6 +3,7 @@
 import polars as pl
 
 from ciintel_analytics.store.database import Database
+from ciintel_analytics.store.masking import masked_rows
 from ciintel_analytics.store.tables import KEYED, Table, id_of
 
 
@@ -40,7 +41,9 @@ def merge(database: Database, table: Table, frame: pl.DataFrame) -> int:
     if frame.is_empty():
         return 0
     wanted = table.exported_columns
-    database.put("offered", frame.match_to_schema(wanted, missing_columns="insert", extra_columns="ignore"))
+    database.put(
+        "offered", masked_rows(table, frame).match_to_schema(wanted, missing_columns="insert", extra_columns="ignore")
+    )
     rows = f"({_distinct(table, 'offered')})"
     if table.preferred:
         return _merge_whole(database, table, rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from ciintel_analytics.ingest.load import Load, Rows
-from ciintel_analytics.ingest.secrets import storable
+from ciintel_analytics.ingest.messages import storable
 from ciintel_analytics.model.runs import Part, Run, content_id
 from ciintel_analytics.store.tables import SMALL
 

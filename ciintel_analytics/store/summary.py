@@ -29,6 +29,7 @@ class LoadSummary:
     other_rows: int = 0
     """Changed files of runs, shards, graders' scores and the like."""
     passed_over: int = 0
+    ignored: int = 0
     skipped: list[str] = field(default_factory=list)
     """With skip_bad: why each run that was left out was left out."""
     notes: list[str] = field(default_factory=list)
@@ -52,6 +53,7 @@ class LoadSummary:
         for n, noun, what in (
             (self.unchanged_runs, "run", "Already stored"),
             (self.passed_over, "file", "Passed over, as not test reports"),
+            (self.ignored, "file", "Ignored, as asked"),
             (len(self.skipped), "bad input", "Left out"),
         ):
             lines += [f"{what}: {count(n, noun)}."] if n else []

@@ -15,6 +15,8 @@ from ciintel_analytics.model.frames import MEASURES, STATUS, TIME, texts
 
 Columns = Mapping[str, pl.DataType]
 _INTEGER, _BIGINT, _BOOLEAN = pl.Int32(), pl.Int64(), pl.Boolean()
+_FREE_TEXT = {"classname", "name", "file", "title", "message", "scope", "value", "grader", "tag", "shard", "branch"}
+_FREE_TEXT |= {"repository_url", "project_url"}
 
 
 class Parent(NamedTuple):
@@ -44,6 +46,11 @@ class Table(Struct, frozen=True, eq=False):
     """As SQL. Any other column defaults to NULL."""
     store_only: tuple[str, ...] = ()
     export_only: Columns = field(default_factory=dict)
+
+    @property
+    def free_text(self) -> list[str]:
+        """The columns that people or their tests wrote, in which a secret could stand."""
+        return [name for name, kind in self.columns.items() if name in _FREE_TEXT and kind == pl.String]
 
     @property
     def is_summary(self) -> bool:

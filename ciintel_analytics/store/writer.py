@@ -17,6 +17,7 @@ from ciintel_analytics.model.runs import Part, Run
 from ciintel_analytics.store import folding, known, results, rows
 from ciintel_analytics.store.corrections import correct_details
 from ciintel_analytics.store.database import Database, sql_text
+from ciintel_analytics.store.masking import masked_rows
 from ciintel_analytics.store.run_rows import part_id, rows_of
 from ciintel_analytics.store.tables import PARTS, RUNS, SMALL, TABLES, TESTS, Table
 
@@ -93,7 +94,7 @@ class _Writer:
 
     @cached_property
     def _test_keys(self) -> pl.Series:
-        """The key for each of the load's test numbers. Asking stores the tests that are new."""
+        """The key for each of the load's test numbers. Asking stores the new tests of the parts that are new."""
         database, tests = self._database, self._load.records.tests
         keys = pl.Series([], dtype=pl.Int32).clear(len(tests))
         if self._first_test:
@@ -101,7 +102,7 @@ class _Writer:
             stored = database.frame(sql_text("stored_tests"))
             keys = keys.scatter(stored["number"], stored["test_key"])
             rows.merge(database, TESTS, tests[stored.filter("says_more")["number"]])
-        new = keys.is_null()
+        new = keys.is_null() & self._load.records.tests_in({part.code for run in self._runs for part in run.parts})
         keys = keys.zip_with(~new, new.cast(pl.Int32).cum_sum() + (self._first_test - 1))
         database.insert(TESTS.name, tests.with_columns(test_key=keys).filter(new))
         return keys
@@ -132,7 +133,7 @@ class _Writer:
         folded = folding.fold(database, alone, attempts)
         results.write(database, folded, attempts, joined)
         database.insert(PARTS.name, parts)
-        new = frame_of(run for run in runs if run.run_id not in self._stored)
+        new = masked_rows(RUNS, frame_of(run for run in runs if run.run_id not in self._stored))
         database.insert(RUNS.name, new.with_columns(run_key=pl.Series([keys[run_id] for run_id in new["run_id"]])))
         results.summarise(database, self._tables, list(keys.values()), joined)
 

@@ -285,23 +285,6 @@ def test_backfill_is_incremental_and_takes_the_commits_that_runs_name(history, r
 
 
 @pytest.mark.parametrize(
-    ("message", "stored"),
-    [
-        ("no https://bot:hunter22@host/x", "no https://bot:***@host/x"),
-        ("bad ghp_" + "a1" * 18, "bad ***"),
-        ("Authorization: Bearer abc.def-123", "Authorization: Bearer ***"),
-        ("GET /x?access_token=s3cr3tvalue&page=2", "GET /x?access_token=***&page=2"),
-        ("{'password': 'hunter22'}", "{'password': '***'}"),
-        ("Unexpected token: semicolon", "Unexpected token: semicolon"),
-        ("x" * 5000, "x" * 2000),
-    ],
-)
-def test_failure_text_is_masked_and_capped(history, message, stored):
-    history.ingest(junit("r.xml", {"a": "X"}, message=message))
-    assert set(history.sql("SELECT message FROM results UNION SELECT message FROM attempts")["message"]) == {stored}
-
-
-@pytest.mark.parametrize(
     ("flag", "value", "cause"),
     [
         ("--attempt", "0", "counts from 1"),

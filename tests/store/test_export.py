@@ -1,12 +1,14 @@
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 import pytest
-from stories import crowd, story
+from stories import crowd, story, write
 
 import ciintel_analytics as ci
+from ciintel_analytics import CiintelError
 
 
 def files(folder="out"):
@@ -93,3 +95,36 @@ def test_a_bad_before_is_blamed_on_its_own_flag(history, cli, table, before):
 def test_prune_refuses_to_guess(history, cli, arguments):
     history.ingest(story("P"))
     assert (cli("prune", *arguments, "--yes").code, len(history.runs())) == (3, 1)
+
+
+def test_sql_on_an_export_reads_no_file(history):
+    history.ingest(story("PF"))
+    history.export("out")
+    config, (results,) = write("out/.git/config", "private").resolve(), Path("out/results").resolve().rglob("*.parquet")
+    half = len(str(results)) - 20
+    pieces = f"'{str(results)[:half]}' || '{str(results)[half:]}'"
+    for source in (
+        f"read_text('{config}')",
+        f"'{config.parent.parent}/ciintel-export.json'",
+        f"'{results}'",
+        f"READ_BLOB ({pieces})",
+    ):
+        with pytest.raises(CiintelError, match=r"reads no file|Permission"):
+            ci.open("out").sql(f"FROM {source}")
+    assert ci.open("out").sql("SELECT count(*) FROM results WHERE name <> 'read_text(1)'").item() == 2
+
+
+def test_damage_to_a_store_or_an_export_is_named(history):
+    history.ingest(story({f"test_{number}": "PtP~" for number in range(50)}))
+    history.export("out")
+    store = Path(history.location)
+    blocks = range(12288 + (1 << 18), store.stat().st_size, 1 << 18)
+    (results,) = Path("out/results").rglob("*.parquet")
+    for place, path, spots in ((store, store, blocks), ("out", results, range(4, 400, 16))):
+        data = bytearray(path.read_bytes())
+        for spot in spots:
+            data[spot : spot + 16] = b"\xff" * 16
+        path.write_bytes(data)
+        for ask in (ci.open(place).failures, partial(ci.open(place).sql, "FROM results")):
+            with pytest.raises(CiintelError, match="is damaged"):
+                ask()

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.readers.export import MANIFESTS
+from ciintel_analytics.store.masking import FIRST_MASKED_FORMAT
 from ciintel_analytics.store.tables import EXPORTED
 
 VERSION = 2
@@ -23,10 +25,18 @@ class Manifest(_Versioned):
     """Sizes in bytes, by path from the export's root."""
 
 
+class Listed(NamedTuple):
+    files: dict[str, list[str]]
+    """Each table's files."""
+    is_masked: bool
+    """No release that stored secrets wrote any of them."""
+
+
 def listed_files(
     folder: str, manifests: Iterable[tuple[str, bytes]], size_of: Callable[[str], int | None] | None = None
-) -> dict[str, list[str]]:
-    """Each table's files, from the manifests' names and contents."""
+) -> Listed:
+    """From the manifests' names and contents."""
+    is_masked = True
     sizes: dict[str, int] = {}
     for name, content in manifests:
         try:
@@ -35,6 +45,7 @@ def listed_files(
                     f"{folder} holds an export of format {version}, and this release reads up to {VERSION}. "
                     "Upgrade ciintel-analytics."
                 )
+            is_masked &= version >= FIRST_MASKED_FORMAT
             sizes |= msgspec.json.decode(content, type=Manifest).files
         except msgspec.DecodeError as error:
             raise CiintelError(f"{name}: the manifest is damaged ({error}). Copy the export again.") from None
@@ -46,23 +57,24 @@ def listed_files(
         if size_of and size_of(path) != size:
             raise CiintelError(f"{folder}: the export is incomplete: {path} is missing or cut short. Copy it again.")
         tables[table].append(path)
-    return tables
+    return Listed(tables, is_masked)
 
 
-def local_files(folder: Path, may_be_empty: bool = False) -> dict[str, list[str]]:
+def local_files(folder: Path, may_be_empty: bool = False) -> Listed:
     def size_of(path: str) -> int | None:
         return (folder / path).stat().st_size if (folder / path).is_file() else None
 
     manifests = [(str(path), path.read_bytes()) for path in sorted(folder.glob(f"{MANIFESTS}/*.json"))]
-    tables = listed_files(str(folder), manifests, size_of)
+    listed = listed_files(str(folder), manifests, size_of)
+    tables = listed.files
     if may_be_empty:
-        return tables
+        return listed
     if not manifests:
         raise unfinished(str(folder))
     on_disk = {path.relative_to(folder).as_posix() for table in tables for path in folder.glob(f"{table}/**/*.parquet")}
     if strays := on_disk.difference(*tables.values()):
         log.warning("%s: %d file(s) of an unfinished export are left out. Export or copy again.", folder, len(strays))
-    return tables
+    return listed
 
 
 def unfinished(folder: str) -> CiintelError:

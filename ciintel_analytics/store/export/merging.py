@@ -11,6 +11,7 @@ from ciintel_analytics.store import rows
 from ciintel_analytics.store.database import sql_text
 from ciintel_analytics.store.export import manifests
 from ciintel_analytics.store.export.reading import Files, damaged, reading
+from ciintel_analytics.store.masking import masked_rows
 from ciintel_analytics.store.readback import as_load
 from ciintel_analytics.store.tables import BIG, RESULTS, SMALL
 
@@ -18,15 +19,15 @@ _BATCH_ROWS = 1_000_000
 
 
 def load_of(folder: Path, progress: Progress = silent) -> Load:
-    files = manifests.local_files(folder)
-    with reading(folder, files) as database:
+    listed = manifests.local_files(folder)
+    with reading(folder, listed) as database:
         runs = database.frame("FROM run_facts ORDER BY started_at, run_key")
         tests = database.frame("FROM test_facts ORDER BY test_key")
         parts = database.frame(sql_text("export_part_files"))
         others = {name: database.frame(rows.exported(table)) for name, table in SMALL.items() if not table.key}
     try:
-        return as_load(str(folder), runs, parts, tests, _attempts(folder, files, parts, progress), others)
-    except pl.exceptions.PolarsError as error:
+        return as_load(str(folder), runs, parts, tests, _attempts(folder, listed.files, parts, progress), others)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise damaged(folder, error) from None
 
 
@@ -39,4 +40,5 @@ def _attempts(folder: Path, files: Files, parts: pl.DataFrame, progress: Progres
         if BIG[name] is RESULTS:
             found = found.drop(*RESULTS.export_only).filter(pl.col("attempts") == 1)
         if len(owned):
-            yield from found.filter(pl.col("part_id").is_in(owned.implode())).collect_batches(chunk_size=_BATCH_ROWS)
+            batches = found.filter(pl.col("part_id").is_in(owned.implode())).collect_batches(chunk_size=_BATCH_ROWS)
+            yield from (masked_rows(BIG[name], batch) for batch in batches)

@@ -8,9 +8,10 @@ import duckdb
 
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.store import rows, schema
-from ciintel_analytics.store.database import Database, first_line, literal, sql_text
+from ciintel_analytics.store.database import FAULTS, Database, first_line, is_damage, literal, sql_text
 from ciintel_analytics.store.export import manifests
-from ciintel_analytics.store.tables import EXPORTED, SMALL
+from ciintel_analytics.store.masking import in_need_of_masking
+from ciintel_analytics.store.tables import BIG, EXPORTED, SMALL
 
 Files = Mapping[str, list[str]]
 BIG_VIEWS = {
@@ -22,17 +23,25 @@ BIG_VIEWS = {
 """The views that stand in for a store's big tables, and their SQL files."""
 
 
-def name_files(database: Database, folder: Path, files: Files) -> None:
+def name_files(database: Database, folder: Path, files: Files, is_masked: bool = True) -> None:
     """Make `exported_<table>` read each table's files. A column that a file lacks is NULL."""
-    for name, paths in files.items():
-        types = schema.sql_types(EXPORTED[name].exported_columns).items()
-        if paths:
-            listed = ", ".join(literal(unglobbed(folder / path)) for path in paths)
-            columns = ", ".join(f"'{n}': {{name: '{n}', type: '{kind}', default_value: NULL}}" for n, kind in types)
-            select = f"FROM read_parquet([{listed}], hive_partitioning = false, schema = MAP {{{columns}}})"
-        else:
-            select = f"SELECT {', '.join(f'CAST(NULL AS {kind}) AS {n}' for n, kind in types)} LIMIT 0"
+    selects = {name: _select(folder, name, paths) for name, paths in files.items()}
+    for name, select in selects.items():
         database.run(f"CREATE TEMP VIEW exported_{name} AS {select}")
+    texts = {f"exported_{name}": EXPORTED[name].free_text for name, paths in files.items() if paths and not is_masked}
+    for view in in_need_of_masking(database, texts):
+        masks = ", ".join(f"masked({column}) AS {column}" for column in texts[view])
+        select = selects[view.removeprefix("exported_")]
+        database.run(f"CREATE OR REPLACE TEMP VIEW {view} AS SELECT * REPLACE ({masks}) {select}")
+
+
+def _select(folder: Path, name: str, paths: list[str]) -> str:
+    types = schema.sql_types(EXPORTED[name].exported_columns).items()
+    if not paths:
+        return f"SELECT {', '.join(f'CAST(NULL AS {kind}) AS {n}' for n, kind in types)} LIMIT 0"
+    listed = ", ".join(literal(unglobbed(folder / path)) for path in paths)
+    columns = ", ".join(f"'{n}': {{name: '{n}', type: '{kind}', default_value: NULL}}" for n, kind in types)
+    return f"FROM read_parquet([{listed}], hive_partitioning = false, schema = MAP {{{columns}}})"
 
 
 def create_small_tables(database: Database, files: Files) -> None:
@@ -45,25 +54,28 @@ def create_small_tables(database: Database, files: Files) -> None:
 
 
 @contextmanager
-def reading(folder: Path, files: Files | None = None) -> Iterator[Database]:
+def reading(folder: Path, listed: manifests.Listed | None = None) -> Iterator[Database]:
     folder = folder.resolve()
-    files = files or manifests.local_files(folder)
+    files, is_masked = listed or manifests.local_files(folder)
     try:
         with Database() as database:
-            database.run(f"SET allowed_directories = [{literal(str(folder))}]")
-            name_files(database, folder, files)
+            paths = [str(folder / path) for name in BIG for path in files[name]]
+            database.run(f"SET allowed_paths = [{', '.join(map(literal, {*paths, *map(unglobbed, paths)}))}]")
+            name_files(database, folder, files, is_masked)
             create_small_tables(database, files)
             for name, file in BIG_VIEWS.items():
                 database.run(f"CREATE VIEW {name} AS {sql_text(file)}")
             schema.create_views(database)
             yield database
-    except (duckdb.IOException, duckdb.InvalidInputException) as error:
+    except FAULTS as error:
+        if not (is_damage(error) or isinstance(error, duckdb.IOException | duckdb.InvalidInputException)):
+            raise
         raise damaged(folder, error) from None
 
 
-def damaged(folder: Path, error: Exception) -> CiintelError:
+def damaged(folder: Path, error: BaseException) -> CiintelError:
     return CiintelError(f"{folder}: the export is damaged ({first_line(error)}). Copy it again.")
 
 
-def unglobbed(path: Path) -> str:
+def unglobbed(path: Path | str) -> str:
     return "".join(f"[{character}]" if character in "*?[" else character for character in str(path))

@@ -9,15 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import duckdb
-
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.readers import export
 from ciintel_analytics.store import access, rows
-from ciintel_analytics.store.database import Database, first_line, literal, sql_text
+from ciintel_analytics.store.database import FAULTS, Database, first_line, is_damage, literal, sql_text
 from ciintel_analytics.store.export import manifests
-from ciintel_analytics.store.export.reading import name_files, unglobbed
+from ciintel_analytics.store.export.reading import damaged, name_files, unglobbed
 from ciintel_analytics.store.tables import BIG, EXPORTED, PARTS, SMALL
 
 _FILE_RESULTS = 4_000_000
@@ -46,10 +44,10 @@ def write_export(store: Path, folder: str | Path, progress: Progress) -> Exporte
     if "://" in str(folder):
         raise CiintelError(f"{folder}: export writes to a local folder. Copy that with rclone or `aws s3 sync`.")
     with access.reading(store) as database:
-        return _write(database, Path(folder).expanduser(), progress)
+        return _write(database, store, Path(folder).expanduser(), progress)
 
 
-def _write(database: Database, folder: Path, progress: Progress) -> Exported:
+def _write(database: Database, store: Path, folder: Path, progress: Progress) -> Exported:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         names = [path.name for path in folder.iterdir() if not path.name.startswith((".", "README"))]
@@ -60,19 +58,22 @@ def _write(database: Database, folder: Path, progress: Progress) -> Exported:
                 draft.write_text(json.dumps({"format": "ciintel-analytics export"}) + "\n")
                 draft.replace(folder / export.MARKER)
         return _Exporter(database, folder).write(progress)
-    except (OSError, duckdb.IOException, duckdb.InvalidInputException) as error:
+    except (OSError, *FAULTS) as error:
+        if is_damage(error):
+            is_the_stores = "database file" in str(error) or store.name in first_line(error)
+            raise error if is_the_stores else damaged(folder, error) from None
         raise CiintelError(f"{folder}: the export failed: {first_line(error)}. Mend that, and export again.") from None
 
 
 class _Exporter:
     def __init__(self, database: Database, folder: Path) -> None:
         self._database, self._folder = database, folder
-        self._held = manifests.local_files(folder, may_be_empty=True)
+        self._held, self._is_masked = manifests.local_files(folder, may_be_empty=True)
         self._files: dict[str, int] = {}
 
     def write(self, progress: Progress) -> Exported:
         database = self._database
-        name_files(database, self._folder.resolve(), {name: self._held[name] for name in SMALL})
+        name_files(database, self._folder.resolve(), {name: self._held[name] for name in SMALL}, self._is_masked)
         database.run(f"CREATE TEMP TABLE new_parts AS {sql_text('export_new_parts')}", {"size": _FILE_RESULTS})
         batches = database.rows("SELECT DISTINCT month, batch FROM new_parts ORDER BY ALL")
         results = 0

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ciintel_analytics.store import schema
 from ciintel_analytics.store.database import Database
+from ciintel_analytics.store.masking import FIRST_MASKED_FORMAT, in_need_of_masking, mask_store
 from ciintel_analytics.store.tables import TABLES
 
 _FILES = {int(path.name.partition("_")[0]): path for path in Path(__file__).parent.glob("*.sql")}
@@ -19,22 +20,28 @@ def migrate(database: Database, version: int) -> None:
     if version < FORMAT:
         for number in range(version + 1, FORMAT + 1):
             database.run(_FILES[number].read_text("utf-8"))
+        if version < FIRST_MASKED_FORMAT:
+            mask_store(database)
         schema.create_views(database)
         database.run("UPDATE store_format SET version = $format", {"format": FORMAT})
 
 
 def present_as_migrated(database: Database, version: int) -> None:
-    """Let a read-only connection see what later formats added, empty, through views that last only as long as it."""
+    """Let a read-only connection see the store as a migration would leave it, through views that last as long as it."""
     if version < FORMAT:
         has = set(database.rows(_COLUMNS))
         catalog = database.value("SELECT current_database()").replace('"', '""')
+        texts = {table.name: [name for name in table.free_text if (table.name, name) in has] for table in TABLES}
+        exposed = in_need_of_masking(database, texts) if version < FIRST_MASKED_FORMAT else set()
         for table in TABLES:
             stored = {name for name in table.columns if (table.name, name) in has}
+            unsafe = texts[table.name] if table.name in exposed else []
+            shown = {name: f"masked({name})" if name in unsafe else name for name in stored}
             columns = [
-                name if name in stored else f"CAST({table.defaults.get(name, 'NULL')} AS {kind}) AS {name}"
+                (shown.get(name) or f"CAST({table.defaults.get(name, 'NULL')} AS {kind})") + f" AS {name}"
                 for name, kind in schema.sql_types(table.columns).items()
             ]
             source = f'FROM "{catalog}".main.{table.name}' if stored else "LIMIT 0"
-            if len(stored) < len(columns):
+            if unsafe or len(stored) < len(columns):
                 database.run(f"CREATE TEMP VIEW {table.name} AS SELECT {', '.join(columns)} {source}")
         schema.create_views(database, temporary=True)

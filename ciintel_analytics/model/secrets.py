@@ -1,0 +1,120 @@
+"""What a credential looks like in text. These rules mask all that is stored, or read from an older store.
+
+The patterns keep to what polars, DuckDB and Spark all understand, so they cannot look ahead or behind.
+"""
+
+from typing import NamedTuple
+
+import polars as pl
+
+MASK = "***"
+
+
+class Rule(NamedTuple):
+    """`secret` is replaced wherever it stands between `before` and `after`."""
+
+    before: str
+    secret: str
+    after: str = ""
+    replacement: str = MASK
+
+    @property
+    def pattern(self) -> str:
+        return f"({self.before})(?:{self.secret})({self.after})"
+
+
+_KEEP = "\ue001"
+"""Put into harmless text for a while, so that no rule matches it."""
+_BLANK = r" \t\r\n"
+_EDGE = r"(?:^|[^A-Za-z0-9])"
+_ALNUM, _B64 = "[A-Za-z0-9]", "[A-Za-z0-9._~+/=-]"
+_QUOTE = r"""(?:\\*["'`]|&quot;|&#39;)"""
+
+_KINDS_OF_KEY = "api|access|account|private|secret|signing|encryption|licen[cs]e|auth|master|client|subscription|app"
+_STRONG = rf"(?i:pass(?:word|wd|phrase)|pwd|[_-]pass|secret|(?:{_KINDS_OF_KEY})[_-]?key(?:_base)?|[a-z0-9][_-]?token)"
+"""Keys whose values are secret however short they are."""
+_WEAK = r"(?i:token|credentials?|_auth|session(?:_?id)?|sessid)"
+_KEY = f"(?:{_STRONG}|{_WEAK})"
+_IS = rf"""{_QUOTE}?\]?(?:: ?[Ss]tr(?:ing)?)?[ \t]*(?:=>|:=|[:=])[ \t]*\[?[ \t]*"""
+_FLAG = rf"""(?:^|[ \t\n"'`\[])--?[A-Za-z-]*(?:{_STRONG}|(?i:token))(?:[ \t]+|{_QUOTE}, *)"""
+_HARMLESS = "None|null|nil|undefined|[Tt]rue|[Ff]alse|await|new|string|str|required|self|this|os|process"
+_BARE = rf"""[^{_BLANK}"'`\\,;&(){{}}\[\]<>{_KEEP}]"""
+_FIRST = rf"""[^{_BLANK}"'`\\,;&(){{}}\[\]<>{_KEEP}=:]"""
+_RANDOM = rf"(?:{_FIRST}{_BARE}{{2,}}[0-9!@#$%^+=]{_BARE}*|{_FIRST}{_BARE}?[0-9!@#$%^+=]{_BARE}{{3,}}|{_B64}{{20,}})"
+"""Unlike a word of a sentence."""
+_END = rf"""(?:[{_BLANK}"'`\\,;&)}}\]<>]|$)"""
+"""What may follow a value. After a bracket that opens, it would be code."""
+_AUTHORIZATION = rf"""(?i:authorization){_QUOTE}?\]?[ :=>,\[]+b?{_QUOTE}?"""
+_TOKENS = (
+    rf"(?:gh[pousr]_|[sr]k_(?:live|test)_|whsec_|shp(?:at|ca|pa|ss)_|do[por]_v1_|hvs\.){_ALNUM}{{8}}[A-Za-z0-9_-]*",
+    r"(?:github_pat_|gl(?:pat|dt|rt|ptt|cbt)-|xox[abeprs]-|xapp-|sk-(?:ant|proj|svcacct|or)-)[A-Za-z0-9_-]{16,}",
+    r"(?:AIza|ya29\.|GOCSPX-|pypi-Ag|dckr_pat_|lin_api_|PMAK-|AGE-SECRET-KEY-1)[A-Za-z0-9_-]{16,}",
+    rf"(?:sk-|npm_|hf_|gsk_|xai-|bk[a-z]{{2}}_|sq[apu]_|glsa_|pypi-|ntn_){_ALNUM}{{16}}[A-Za-z0-9_-]*",
+    r"(?:AKIA|ASIA)[A-Z0-9]{16}|dapi[0-9a-f]{32}|SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
+    r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}(?:\.[A-Za-z0-9_-]*)*",
+)
+
+
+def _quoted(key: str, least: int) -> tuple[Rule, ...]:
+    """A value in quotes, which may be escaped once or more. Java overflows its stack on a long run of alternatives."""
+    return (
+        *(
+            Rule(f"{key}[bru]?{quote}", rf"(?:{plain}|\\.){{{least}}}{plain}*(?:\\.{plain}*)*")
+            for quote, plain in (('"', r'[^"\\\n]'), ("'", r"[^'\\\n]"))
+        ),
+        Rule(rf"""{key}[bru]?(?:\\+["']|`|&quot;|&#39;)""", rf"""[^"'`\\&\n]{{{least},}}"""),
+    )
+
+
+_BY_SHAPE = (
+    Rule(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----", r"(?s:.*?)(?:-----END [A-Z ]*-----|$)"),
+    Rule(rf":\\?/\\?/[^{_BLANK}/:@]*:", rf"""[^{_BLANK}/"']+""", "@"),
+    Rule(r"://[A-Za-z0-9._-]+:", rf"""[0-9]*[^{_BLANK}0-9/"'@{{$<\[][^{_BLANK}"'@]*""", "@"),
+    Rule("://", "[A-Za-z0-9_-]{20,}", "@"),
+    Rule(r"hooks\.slack\.com/(?:services|workflows)/|discord(?:app)?\.com/api/webhooks/", "[A-Za-z0-9_/-]+"),
+    Rule(rf"{_EDGE}|\\[nrt]", "|".join(_TOKENS)),
+)
+_BY_KEY = (
+    Rule(f"{_KEY}{_IS}", "", rf"(?:{_HARMLESS})(?:[{_BLANK}.,;)}}\]]|$)", _KEEP),
+    Rule(_FLAG, "", "(?:option|flag|argument|is|was|must|needs|requires|and|or|to|in|for)(?:[ .,]|$)", _KEEP),
+    Rule("(?i:(?:unexpected|expected|next|last|illegal|unknown) to)", "", "(?i:ken)", _KEEP),
+    Rule(rf"{_AUTHORIZATION}(?i:basic|token|bearer|negotiate|ntlm|api-?key|bot|splunk) +", f"{_B64}+"),
+    Rule(rf"{_AUTHORIZATION}(?i:digest|aws4-hmac-sha256|oauth|sharedkey) +", r"[^\n\]}']+"),
+    Rule(_AUTHORIZATION, rf"{_B64}{{20,}}|[A-Za-z]*[0-9]{_B64}{{7,}}"),
+    Rule(rf"{_EDGE}(?i:bearer) +", rf"{_B64}{{20,}}|[A-Za-z._-]*[0-9]{_B64}{{5,}}|{_B64}{{8,}}[0-9]{_B64}*"),
+    Rule(rf"""(?i:cookies?){_QUOTE}?\]?[ :=>,\[]+b?{_QUOTE}?[A-Za-z0-9_.-]+=""", r"""[^\n"'\\\]}]+"""),
+    Rule(rf"""{_QUOTE}[Xx]-[A-Za-z-]*{_KEY}{_QUOTE}, *b?{_QUOTE}""", r"""[^\n"'\\]+"""),
+    *_quoted(f"(?:{_STRONG}{_IS}|{_FLAG})", 1),
+    *_quoted(f"{_WEAK}{_IS}", 6),
+    Rule(f"<(?:[A-Za-z0-9_:]*{_KEY})>", r"[^<\n]+", "</"),
+    Rule(_FLAG, rf"""[^{_BLANK}"'`\\<$={_KEEP}-][^{_BLANK}"'`\\]*"""),
+    Rule(rf"(?i:curl)[^\n]*?[ '\"](?:-[uU]|--(?:proxy-)?user)[ ='\",]*[^{_BLANK}:]*:", rf"""[^{_BLANK}"']+"""),
+    Rule(r"(?:mysql[a-z]*[^\n]*? -p|(?:sshpass|docker login|az login)[^\n]*? -p +)", rf"""[^{_BLANK}"']+"""),
+    Rule(r"(?i:[?&;](?:sig|signature|key|x-amz-signature)=)", rf"{_FIRST}{_BARE}{{3,}}"),
+    Rule(f"{_STRONG}=", rf"{_FIRST}(?:{_BARE}|[(\[{{]{_BARE}*[)\]}}]?)*"),
+    Rule(rf"{_STRONG}:\[?", f"{_FIRST}{_BARE}*", _END),
+    Rule(rf"{_WEAK}(?:=|:\[?)", rf"{_FIRST}{_BARE}{{5,}}", _END),
+    Rule(rf"{_STRONG}[ \t]*(?:=>|=)[ \t]+", rf"{_FIRST}{_BARE}*", _END),
+    Rule(rf"(?:^|\n)[ \t>E+-]*[A-Za-z0-9_.-]*{_STRONG}: +", rf"{_FIRST}{_BARE}*", r"(?:[\r\n]|$)"),
+    Rule(f"{_KEY}{_IS}", _RANDOM, _END),
+    Rule("", _KEEP, "", ""),
+)
+_KEYLESS = "(?i:bearer |authorization|cookie|curl|mysql|sshpass| login|[?&;]sig|[?&;]key=|signature=)"
+GROUPS = (
+    (rf"PRIVATE KEY|/[^{_BLANK}]*@|hooks|{'|'.join(_TOKENS)}", _BY_SHAPE),
+    (f"{_KEYLESS}|{_KEY}(?:{_IS}|>|{_QUOTE},)|{_FLAG}", _BY_KEY),
+)
+"""Each group of rules, after a pattern without which none of them can match. Most text is spared the rules."""
+SIGNS = "|".join(sign for sign, _ in GROUPS)
+
+
+def masked(texts: pl.Series) -> pl.Series:
+    if texts.null_count() == texts.len():
+        return texts
+    for sign, rules in GROUPS:
+        if len(suspects := texts.filter(texts.str.contains(sign)).unique()):
+            clean = suspects
+            for rule in rules:
+                clean = clean.str.replace_all(rule.pattern, f"${{1}}{rule.replacement}${{2}}")
+            texts = texts.replace(suspects, clean)
+    return texts

@@ -1,0 +1,117 @@
+"""What the files of one folder mean together: retries, one run in two formats, and reports that we cannot read."""
+
+import zipfile
+
+import pytest
+from stories import errors, junit, outcomes, write
+
+from ciintel_analytics import CiintelError
+from ciintel_analytics.readers.unread import unread_format
+
+
+def trx(path, tests):
+    results = "".join(f"<UnitTestResult testName='{name}' outcome='{outcome}'/>" for name, outcome in tests.items())
+    return write(path, f"<TestRun><Results>{results}</Results></TestRun>")
+
+
+def test_bazels_earlier_attempts_are_retries_and_a_crash_in_one_is_over(history):
+    junit("logs/cart/test_attempts/attempt_2.xml", {"adds": "P", "syncs": "F", "late": "P"}, message="second")
+    junit("logs/cart/test_attempts/attempt_1.xml", {"cart": "E"}, classname="", errors="2")
+    junit("logs/cart/test_attempts/attempt_10.xml", {"adds": "P", "syncs": "F", "late": "P"}, message="tenth")
+    junit("logs/cart/test.xml", {"adds": "P", "syncs": "P", "late": "F"})
+    junit("logs/pay/test.xml", {"pays": "P"})
+    history.ingest("logs")
+    assert outcomes(history) == {"adds": "passed", "syncs": "flaky", "late": "failed", "pays": "passed"}
+    said = history.sql("SELECT message FROM attempts JOIN tests USING (test_id) WHERE name = 'syncs' ORDER BY attempt")
+    assert (said["message"].to_list(), errors(history)) == (["second", "tenth", None], {})
+    assert history.ingest("logs").unchanged_runs == 1
+
+
+@pytest.mark.parametrize("files", [("Retries/x1/1/a.trx", "Retries/x1/2/b.trx", "c.trx"), ("1.trx", "2.trx", "3.trx")])
+def test_dotnets_file_for_each_attempt(history, files):
+    first, second, third = (f"out/{file}" for file in files)
+    trx(first, {"steady": "Passed", "flake": "Failed", "broken": "Failed"})
+    trx(second, {"flake": "Passed", "broken": "Failed"})
+    trx(third, {"broken": "Failed"})
+    trx("out/other.trx", {"other": "Passed"})
+    history.ingest("out")
+    assert outcomes(history) == {"steady": "passed", "flake": "flaky", "broken": "failed", "other": "passed"}
+    assert history.sql("SELECT attempts FROM results WHERE name = 'broken'").item() == 3
+
+
+def test_the_same_tests_on_another_framework_are_no_retry(history):
+    with pytest.raises(CiintelError, match="not shards"):
+        history.ingest(trx("net6.trx", {"a": "Failed"}), trx("net8.trx", {"a": "Passed"}))
+
+
+def jest(path, tests):
+    results = [{"ancestorTitles": ["cart"], "title": title, "status": status} for title, status in tests.items()]
+    return write(path, {"testResults": [{"name": "src/cart.test.js", "assertionResults": results}]})
+
+
+def test_a_run_in_two_formats_counts_once_and_a_failure_in_either_stands(history):
+    jest("out/jest.json", {"adds": "passed", "pays": "failed", "ships": "passed"})
+    junit("out/junit.xml", {"cart adds": "P", "cart pays": "F", "cart ships": "F"}, classname="cart")
+    junit("out/other.xml", {"cart adds": "P"}, classname="tests.test_api")
+    history.ingest("out")
+    assert history.sql("SELECT classname, name, status FROM results ORDER BY ALL").rows() == [
+        ("cart", "cart ships", "failed"),
+        ("src/cart.test.js", "cart adds", "passed"),
+        ("src/cart.test.js", "cart pays", "failed"),
+        ("src/cart.test.js", "cart ships", "passed"),
+        ("tests.test_api", "cart adds", "passed"),
+    ]
+    assert len(history.sql("FROM tests")) == 5
+
+
+UNREAD = {
+    "CppUnit": "<TestRun><FailedTests><FailedTest/></FailedTests></TestRun>",
+    "Check": "<testsuites xmlns='http://check.sourceforge.net/ns'><datetime>now</datetime></testsuites>",
+    "CTest": "<Site><Testing><Test Status='failed'/></Testing></Site>",
+    "mochawesome": {"stats": {"passes": 1, "tests": 2, "testsRegistered": 2}, "results": [{"fullTitle": "a"}]},
+    "Allure": {"uuid": "1", "name": "a", "status": "broken", "labels": []},
+    "GoogleTest": {"tests": 1, "disabled": 0, "testsuites": []},
+    "no format that we know": {"tests": [{"id": "a", "outcome": "FAILED"}]},
+}
+
+
+@pytest.mark.parametrize("format", UNREAD)
+def test_a_report_that_we_cannot_read_stops_the_gate(cli, format):
+    junit("out/junit.xml", {"a": "P"})
+    write("out/more/other.json", UNREAD[format])
+    ran = cli("gate", "--baseline", "out/junit.xml", "--current", "out")
+    said = " ".join(ran.err.split())
+    assert (ran.code, [text in said for text in ("other.json", format, "--ignore")]) == (3, [True] * 3)
+
+
+@pytest.mark.parametrize(
+    "text", ["<Site><Coverage/></Site>", "<report name='jacoco'/>", '{"meta": {}, "files": {}}', "PASS a.test.js"]
+)
+def test_coverage_and_logs_are_no_reports(text):
+    assert unread_format("file", text) is None
+
+
+def test_files_are_ignored_on_purpose_and_the_gate_counts_them(cli, history):
+    junit("out/junit.xml", {"a": "P"})
+    write("out/build.log", "running\nTAP version 13\nnot ok 1 - quoted")
+    write("out/coverage.xml", "<coverage/>")
+    write("out/allure/1.json", UNREAD["Allure"])
+    with zipfile.ZipFile("out/more.zip", "w") as archive:
+        archive.writestr("ctest/Test.xml", UNREAD["CTest"])
+    write("ciintel.toml", "ignore = ['allure']")
+    gate = ["gate", "--baseline", "out/junit.xml", "--current", "out"]
+    assert cli(*gate).code == cli("ingest", "out").code == 3
+    ran = cli(*gate, "--ignore", "**/T*.xml")
+    assert (ran.code, "2 files passed over, as not test reports; 2 files ignored" in ran.out) == (0, True)
+    assert history.ingest("out", ignore=["*.zip"]).ignored == 2
+
+
+def test_a_change_that_ignores_more_is_named_and_no_glob_hides_a_dead_shard(history, repo):
+    repo.commit({"a": "1"})
+    repo.git("checkout", "--quiet", "-b", "topic")
+    repo.commit({"ciintel.toml": "ignore = ['*.json']"})
+    junit("out/1/junit.xml", {"a": "P"})
+    for shard in (1, 2):
+        write(f"out/{shard}/run.json", {"run": "build"})
+    report = history.gate(baseline="out/1", current="out")
+    assert (report.exit_code, report.policy_changes) == (3, ["ignores the files *.json"])
