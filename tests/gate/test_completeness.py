@@ -82,6 +82,23 @@ def test_tests_that_vanish_from_a_running_file_count_less_those_that_arrive(hist
     assert history.gate(current=one_run(now)).exit_code == code
 
 
+def test_what_goes_from_every_variant_counts_once(history):
+    cases = [f"tests.test_data::test_parse[{n}]" for n in range(40)]
+    history.ingest(on_variants(dict.fromkeys(("linux", "macos"), times([*STEADY, *cases], 3))))
+    for gone, code in (([*STEADY][:1] + cases[:8], 0), ([*STEADY][:2], 3), (cases[:10], 3)):
+        now = times([name for name in (*STEADY, *cases) if name not in gone], 1)
+        assert history.gate(current=on_variants(dict.fromkeys(("linux", "macos"), now), one_run)).exit_code == code
+
+
+def test_the_bases_own_edit_explains_only_tests_that_its_last_build_lacks_too(history, repo):
+    main = [repo.commit({".gitignore": ".ciintel", "tests/test_core.py": source(STEADY) + "#" * n}) for n in range(3)]
+    history.ingest(story(times(STEADY, 3), main, branch="main"))
+    repo.git("checkout", "--quiet", "-b", "topic")
+    now = story(dict(list(STEADY.items())[10:]), [repo.commit({"app.py": "new"})], first=9, branch="topic")
+    report = history.gate(current=now)
+    assert (report.exit_code, report.history[0]["ordered_by"]) == (3, "ancestry")
+
+
 @pytest.mark.parametrize(("cases", "gone", "code"), [(40, 9, 0), (40, 10, 3), (400, 19, 0), (400, 20, 3)])
 def test_a_few_parameters_may_go(history, cases, gone, code):
     names = [f"tests.test_core::test_parse[{n}]" for n in range(cases)]

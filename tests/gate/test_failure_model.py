@@ -303,3 +303,7 @@ def test_clean_builds_are_seldom_blocked(history):
     history.ingest(story(coin_flips(rng, rates, 140)))
     replayed = history.backtest(limit=40)
     assert len(replayed.filter(outcome="pass")) >= 35
+
+
+def test_the_run_as_a_whole_counts_only_tests_with_a_record(history):
+    assert judged(history, crowd("P" * 5, 10), {"fresh": "P"}).history[0]["trials"] == 10

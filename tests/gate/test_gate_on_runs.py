@@ -127,3 +127,16 @@ def test_a_mistyped_setting_is_an_error(gate, text):
     write("ciintel.toml", text)
     ran = gate({"a": "P"}, {"a": "P"})
     assert (ran.code, "ciintel.toml" in ran.err) == (3, True)
+
+
+def test_only_a_test_that_went_from_red_to_green_is_fixed(history):
+    before, after = junit("1.xml", {"a": "F", "b": "F", "c": "P"}), junit("2.xml", {"a": "P", "b": "F", "c": "P"})
+    assert history.gate(baseline=before, current=after).fixed == ["shop.Cart::a"]
+
+
+def test_the_baselines_own_commit_tells_which_files_have_moved(history, repo):
+    first = repo.commit({"tests/test_cart.py": "def test_a(): pass\n"})
+    repo.commit({"tests/test_cart.py": None, "tests/test_basket.py": "def test_a(): pass\n"})
+    write("old/run.json", {"commit_sha": first})
+    junit("old/r.xml", {"test_a": "P"}, "tests.test_cart")
+    assert history.gate(baseline="old", current=junit("r.xml", {"test_a": "P"}, "tests.test_basket")).new_tasks == []
