@@ -87,6 +87,11 @@ def _respelled(old: pl.DataFrame, new: pl.DataFrame) -> Iterator[tuple[str, str]
     """Format 1 kept a browser's version and any secret in a test's identity."""
     older = old.filter(pl.col("classname").str.contains(BROWSER) | pl.col("name").str.contains(MASK, literal=True))
     if len(older):
+        # Where masking made several tests alike, nothing says which of them an older one was.
+        several = new.filter(pl.col("name").str.contains(MASK, literal=True) & pl.col("name").str.ends_with(" #2"))
+        older = older.join(
+            several.with_columns(pl.col("name").str.strip_suffix(" #2")), on=["classname", "name"], how="anti"
+        )
         plain = older.with_columns(classname=pl.Series([place(classname) for classname in older["classname"]]))
         yield from plain.join(new, on=["classname", "name"]).select("test_id", "test_id_right").iter_rows()
 

@@ -12,10 +12,11 @@ import polars as pl
 
 from ciintel_analytics.analysis.catalog import tables_in
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.secrets import GROUPS, SIGNS
+from ciintel_analytics.model.secrets import MASK, SECRET_KEY, SIGNS, groups, holds_names
 from ciintel_analytics.readers import export
 from ciintel_analytics.store.database import Database, first_line, sql_text, used
 from ciintel_analytics.store.export import manifests, reading
+from ciintel_analytics.store.masking import KEYED_TEXT
 from ciintel_analytics.store.schema import DERIVED_VIEWS, sql_types
 from ciintel_analytics.store.tables import BIG, EXPORTED, SMALL
 
@@ -44,9 +45,12 @@ def _session(spark: Any) -> Any:
 
 def _masked(column: str) -> Any:
     text = clean = functions.col(column)
-    for rule in (rule for _, rules in GROUPS for rule in rules):
+    for rule in (rule for _, rules in groups(holds_names(column)) for rule in rules):
         clean = functions.regexp_replace(clean, rule.pattern, f"$1{rule.replacement}$2")
-    return functions.when(text.rlike(SIGNS), clean).otherwise(text)
+    clean = functions.when(text.rlike(SIGNS), clean).otherwise(text)
+    return (
+        functions.when(functions.col("key").rlike(SECRET_KEY), MASK).otherwise(clean) if column == KEYED_TEXT else clean
+    )
 
 
 class Cluster:

@@ -59,7 +59,9 @@ class Collector:
 
     def finish(self) -> Records:
         self.flush()
-        titles = masked(pl.Series([self._titles.get(number) for number in range(len(self.tests))], dtype=pl.String))
+        titles = masked(
+            pl.Series("title", [self._titles.get(number) for number in range(len(self.tests))], dtype=pl.String)
+        )
         columns = list(zip(*self.tests, strict=True)) or [()] * len(Test._fields)
         tests = pl.DataFrame(dict(zip(TESTS, [*columns, titles], strict=True)), TESTS)
         return Records(tests, tuple(self._frames), tuple(self._grades))

@@ -31,11 +31,12 @@ _ALNUM, _B64 = "[A-Za-z0-9]", "[A-Za-z0-9._~+/=-]"
 _QUOTE = r"""(?:\\*["'`]|&quot;|&#39;)"""
 
 _KINDS_OF_KEY = "api|access|account|private|secret|signing|encryption|licen[cs]e|auth|master|client|subscription|app"
-_STRONG = rf"(?i:pass(?:word|wd|phrase)|pwd|[_-]pass|secret|(?:{_KINDS_OF_KEY})[_-]?key(?:_base)?|[a-z0-9][_-]?token)"
+_PASSWORD = "pass(?:word|wd|phrase)(?:[_-]?confirm(?:ation)?)?|pwd|[_-]pass"
+_STRONG = rf"(?i:{_PASSWORD}|secret|(?:{_KINDS_OF_KEY})[_-]?key(?:_base)?|[a-z0-9][_-]?token)"
 """Keys whose values are secret however short they are."""
 _WEAK = r"(?i:token|credentials?|_auth|session(?:_?id)?|sessid)"
 _KEY = f"(?:{_STRONG}|{_WEAK})"
-_IS = rf"""{_QUOTE}?\]?(?:: ?[Ss]tr(?:ing)?)?[ \t]*(?:=>|:=|[:=])[ \t]*\[?[ \t]*"""
+_IS = rf"""{_QUOTE}?\]?(?:: ?[Ss]tr(?:ing)?)?[ \t]*(?:=>|:=|[:=])[ \t]*(?:\[|Some\()?[ \t]*"""
 _FLAG = rf"""(?:^|[ \t\n"'`\[])--?[A-Za-z-]*(?:{_STRONG}|(?i:token))(?:[ \t]+|{_QUOTE}, *)"""
 _HARMLESS = "None|null|nil|undefined|[Tt]rue|[Ff]alse|await|new|string|str|required|self|this|os|process"
 _BARE = rf"""[^{_BLANK}"'`\\,;&(){{}}\[\]<>{_KEEP}]"""
@@ -45,6 +46,8 @@ _RANDOM = rf"(?:{_FIRST}{_BARE}{{2,}}[0-9!@#$%^+=]{_BARE}*|{_FIRST}{_BARE}?[0-9!
 _END = rf"""(?:[{_BLANK}"'`\\,;&)}}\]<>]|$)"""
 """What may follow a value. After a bracket that opens, it would be code."""
 _AUTHORIZATION = rf"""(?i:authorization){_QUOTE}?\]?[ :=>,\[]+b?{_QUOTE}?"""
+_OTHER_PASSWORDS = rf"""PASSWORD +|IDENTIFIED BY +|auth ?= ?(?:HTTP[A-Za-z]+)?\({_QUOTE}[^"'\n]*{_QUOTE}, *"""
+"""What stands before a quoted one in SQL, and in a call to requests or httpx."""
 _TOKENS = (
     rf"(?:gh[pousr]_|[sr]k_(?:live|test)_|whsec_|shp(?:at|ca|pa|ss)_|do[por]_v1_|hvs\.){_ALNUM}{{8}}[A-Za-z0-9_-]*",
     r"(?:github_pat_|gl(?:pat|dt|rt|ptt|cbt)-|xox[abeprs]-|xapp-|sk-(?:ant|proj|svcacct|or)-)[A-Za-z0-9_-]{16,}",
@@ -71,9 +74,13 @@ _BY_SHAPE = (
     Rule(rf":\\?/\\?/[^{_BLANK}/:@]*:", rf"""[^{_BLANK}/"']+""", "@"),
     Rule(r"://[A-Za-z0-9._-]+:", rf"""[0-9]*[^{_BLANK}0-9/"'@{{$<\[][^{_BLANK}"'@]*""", "@"),
     Rule("://", "[A-Za-z0-9_-]{20,}", "@"),
+    Rule(rf"{_EDGE}[A-Za-z0-9_.-]+:", rf"""[^{_BLANK}"'/]+""", r"@(?:tcp|unix)\("),
+    Rule(r"jdbc:oracle:[a-z0-9]+:[A-Za-z0-9_$#]+/", rf"[^{_BLANK}@]+", "@"),
     Rule(r"hooks\.slack\.com/(?:services|workflows)/|discord(?:app)?\.com/api/webhooks/", "[A-Za-z0-9_/-]+"),
     Rule(rf"{_EDGE}|\\[nrt]", "|".join(_TOKENS)),
 )
+_TYPED = _quoted(f"{_KEY}: ?[Ss]tr(?:ing)? ?= ?", 1)
+"""These come before the rules that take `str` for a harmless value."""
 _BY_KEY = (
     Rule(f"{_KEY}{_IS}", "", rf"(?:{_HARMLESS})(?:[{_BLANK}.,;)}}\]]|$)", _KEEP),
     Rule(_FLAG, "", "(?:option|flag|argument|is|was|must|needs|requires|and|or|to|in|for)(?:[ .,]|$)", _KEEP),
@@ -84,12 +91,15 @@ _BY_KEY = (
     Rule(rf"{_EDGE}(?i:bearer) +", rf"{_B64}{{20,}}|[A-Za-z._-]*[0-9]{_B64}{{5,}}|{_B64}{{8,}}[0-9]{_B64}*"),
     Rule(rf"""(?i:cookies?){_QUOTE}?\]?[ :=>,\[]+b?{_QUOTE}?[A-Za-z0-9_.-]+=""", r"""[^\n"'\\\]}]+"""),
     Rule(rf"""{_QUOTE}[Xx]-[A-Za-z-]*{_KEY}{_QUOTE}, *b?{_QUOTE}""", r"""[^\n"'\\]+"""),
-    *_quoted(f"(?:{_STRONG}{_IS}|{_FLAG})", 1),
+    *_quoted(f"(?:{_STRONG}{_IS}|{_FLAG}|{_KEY}{_QUOTE}, *{_QUOTE}[Vv]alue{_IS}|{_OTHER_PASSWORDS})", 1),
     *_quoted(f"{_WEAK}{_IS}", 6),
     Rule(f"<(?:[A-Za-z0-9_:]*{_KEY})>", r"[^<\n]+", "</"),
     Rule(_FLAG, rf"""[^{_BLANK}"'`\\<$={_KEEP}-][^{_BLANK}"'`\\]*"""),
     Rule(rf"(?i:curl)[^\n]*?[ '\"](?:-[uU]|--(?:proxy-)?user)[ ='\",]*[^{_BLANK}:]*:", rf"""[^{_BLANK}"']+"""),
-    Rule(r"(?:mysql[a-z]*[^\n]*? -p|(?:sshpass|docker login|az login)[^\n]*? -p +)", rf"""[^{_BLANK}"']+"""),
+    Rule(r"mysql[a-z]*[^\n]*?[ '\"]-p", rf"""[^{_BLANK}"']+"""),
+    Rule(
+        r"(?:(?:sshpass|docker login|az login)[^\n]*?[ '\"]-p|redis-cli[^\n]*?[ '\"]-a)[ '\",]+", rf"""[^{_BLANK}"']+"""
+    ),
     Rule(r"(?i:[?&;](?:sig|signature|key|x-amz-signature)=)", rf"{_FIRST}{_BARE}{{3,}}"),
     Rule(f"{_STRONG}=", rf"{_FIRST}(?:{_BARE}|[(\[{{]{_BARE}*[)\]}}]?)*"),
     Rule(rf"{_STRONG}:\[?", f"{_FIRST}{_BARE}*", _END),
@@ -99,19 +109,34 @@ _BY_KEY = (
     Rule(f"{_KEY}{_IS}", _RANDOM, _END),
     Rule("", _KEEP, "", ""),
 )
-_KEYLESS = "(?i:bearer |authorization|cookie|curl|mysql|sshpass| login|[?&;]sig|[?&;]key=|signature=)"
-GROUPS = (
-    (rf"PRIVATE KEY|/[^{_BLANK}]*@|hooks|{'|'.join(_TOKENS)}", _BY_SHAPE),
-    (f"{_KEYLESS}|{_KEY}(?:{_IS}|>|{_QUOTE},)|{_FLAG}", _BY_KEY),
-)
-"""Each group of rules, after a pattern without which none of them can match. Most text is spared the rules."""
-SIGNS = "|".join(sign for sign, _ in GROUPS)
+_KEYLESS = "(?i:bearer |authorization|cookie|curl|mysql|sshpass|redis-cli| login|[?&;]sig|[?&;]key=|signature=)"
+_SHAPE_SIGN = rf"PRIVATE KEY|/[^{_BLANK}]*@|@tcp|@unix|hooks|{'|'.join(_TOKENS)}"
+_KEY_SIGN = f"{_KEYLESS}|{_KEY}(?:{_IS}|>|{_QUOTE},)|{_FLAG}|{_OTHER_PASSWORDS}"
+SIGNS = f"{_SHAPE_SIGN}|{_KEY_SIGN}"
+"""No rule can match a text that lacks these, so most text is spared the rules."""
+
+_WORD = "(?:[A-Z]?[a-z]{1,12}(?:[_-][a-z]{1,12}){0,2}|[A-Z]{1,12}(?:_[A-Z]{1,12}){0,2}|[A-Za-z0-9]{1,4})"
+_CASE_OF_A_TEST = Rule(_KEY, "", rf"(?:{_IS}|[ \t]+){_QUOTE}?{_WORD}(?:-[0-9]{{1,3}})?{_END}", _KEEP)
+_NAMES = ("classname", "name", "title")
+SECRET_KEY = rf"(?:{_STRONG}|(?i:token|credentials?))$"
+"""A key of metadata whose whole value is secret."""
+
+
+def groups(is_name: bool) -> tuple[tuple[str, tuple[Rule, ...]], ...]:
+    """The rules in order, each group after its sign. In a test's name, `token=expired` tells one case from another."""
+    spared = (_CASE_OF_A_TEST,) if is_name else ()
+    return (_SHAPE_SIGN, _BY_SHAPE), (_KEY_SIGN, (*_TYPED, *spared, *_BY_KEY))
+
+
+def holds_names(column: str) -> bool:
+    return column in _NAMES
 
 
 def masked(texts: pl.Series) -> pl.Series:
+    """The column's name says whether these are the names of tests."""
     if texts.null_count() == texts.len():
         return texts
-    for sign, rules in GROUPS:
+    for sign, rules in groups(holds_names(texts.name)):
         if len(suspects := texts.filter(texts.str.contains(sign)).unique()):
             clean = suspects
             for rule in rules:

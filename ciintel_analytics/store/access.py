@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import duckdb
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.store import migrations, schema
+from ciintel_analytics.store.copying import copy_store
 from ciintel_analytics.store.database import FAULTS, Database, first_line, is_damage
 from ciintel_analytics.store.migrations import FORMAT
 
@@ -43,11 +44,22 @@ def reading(path: Path) -> Iterator[Database]:
 @contextmanager
 def writing(path: Path) -> Iterator[Database]:
     """One transaction, which also migrates an older store. A new store appears only once that has succeeded."""
-    with exclusive(path), _open(path, read_only=False) if path.exists() else building(path) as database:
-        database.run("BEGIN")
-        migrations.migrate(database, _format_of(database))
-        yield database
-        database.run("COMMIT")
+    with exclusive(path):
+        with _open(path, read_only=False) if path.exists() else building(path) as database:
+            database.run("BEGIN")
+            held_secrets = migrations.migrate(database, _format_of(database))
+            yield database
+            database.run("COMMIT")
+        if held_secrets:  # their bytes are still in the file
+            rewrite(path)
+
+
+def rewrite(path: Path, without_runs: Sequence[str] = ()) -> None:
+    """Replace a store by a copy, since DuckDB neither shrinks a file nor wipes it. The caller holds `exclusive`."""
+    with _open(path, read_only=False) as database:
+        database.run("CHECKPOINT")
+    with building(path) as database:
+        copy_store(database, path, without_runs)
 
 
 @contextmanager
@@ -93,12 +105,6 @@ def exclusive(path: Path) -> Iterator[None]:
         except Timeout:
             _open(path, read_only=True, patience=0).connection.close()  # names the holder where it can
             raise CiintelError(f"{path}: another load still holds it after {_patience():g} s. Try again.") from None
-
-
-def flush(path: Path) -> None:
-    """Fold a store's write-ahead log into it. The caller holds `exclusive`."""
-    with _open(path, read_only=False) as database:
-        database.run("CHECKPOINT")
 
 
 def _format_of(database: Database) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ciintel_analytics.store import schema
 from ciintel_analytics.store.database import Database
-from ciintel_analytics.store.masking import FIRST_MASKED_FORMAT, in_need_of_masking, mask_store
+from ciintel_analytics.store.masking import FIRST_MASKED_FORMAT, in_need_of_masking, mask_store, masked_sql
 from ciintel_analytics.store.tables import TABLES
 
 _FILES = {int(path.name.partition("_")[0]): path for path in Path(__file__).parent.glob("*.sql")}
@@ -15,15 +15,16 @@ FORMAT = max(_FILES)
 _COLUMNS = "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = current_database()"
 
 
-def migrate(database: Database, version: int) -> None:
-    """Inside the caller's transaction, so that the store has either its old format or the new one."""
-    if version < FORMAT:
-        for number in range(version + 1, FORMAT + 1):
-            database.run(_FILES[number].read_text("utf-8"))
-        if version < FIRST_MASKED_FORMAT:
-            mask_store(database)
-        schema.create_views(database)
-        database.run("UPDATE store_format SET version = $format", {"format": FORMAT})
+def migrate(database: Database, version: int) -> bool:
+    """Inside the caller's transaction, so that the store has its old format or the new. True if it held secrets."""
+    if version == FORMAT:
+        return False
+    for number in range(version + 1, FORMAT + 1):
+        database.run(_FILES[number].read_text("utf-8"))
+    held_secrets = version < FIRST_MASKED_FORMAT and mask_store(database)
+    schema.create_views(database)
+    database.run("UPDATE store_format SET version = $format", {"format": FORMAT})
+    return held_secrets
 
 
 def present_as_migrated(database: Database, version: int) -> None:
@@ -36,7 +37,7 @@ def present_as_migrated(database: Database, version: int) -> None:
         for table in TABLES:
             stored = {name for name in table.columns if (table.name, name) in has}
             unsafe = texts[table.name] if table.name in exposed else []
-            shown = {name: f"masked({name})" if name in unsafe else name for name in stored}
+            shown = {name: masked_sql(name) if name in unsafe else name for name in stored}
             columns = [
                 (shown.get(name) or f"CAST({table.defaults.get(name, 'NULL')} AS {kind})") + f" AS {name}"
                 for name, kind in schema.sql_types(table.columns).items()
