@@ -50,6 +50,7 @@ class _Feature(Struct):
     uri: str | None = None
     location: str | None = None
     """behave's word for the file and line. It alone counts in seconds, and not in nanoseconds."""
+    status: str | None = None
     elements: list[_Scenario] | None = None
 
 
@@ -67,6 +68,7 @@ def _add_feature(report: Report, feature: _Feature) -> None:
     classname, per_ms = feature.name or "", 1e-3 if feature.location else 1e6
     background: list[_Step] = []
     failed_as: dict[object, str] = {}
+    is_explained = False
     for scenario in feature.elements or ():
         if scenario.type == "background":
             background = [step for step in _steps(scenario) if step.result]
@@ -78,6 +80,7 @@ def _add_feature(report: Report, feature: _Feature) -> None:
         place = (scenario.name, scenario.line, *(step.name for step in scenario.steps or ()))
         name = failed_as.pop(place, None) or report.distinct(classname, scenario.name or "", file)
         outcome = _outcome(name, scenario, steps)
+        is_explained |= outcome.is_red
         if outcome.is_red and scenario.line:
             failed_as[place] = name
         times = [step.result.duration for step in steps if step.result and step.result.duration is not None]
@@ -85,6 +88,11 @@ def _add_feature(report: Report, feature: _Feature) -> None:
         stop = next((step for step in steps if step.result and step.result.status != "passed"), None)
         if stop and stop.result and stop.result.status == "undefined":
             report.errors.append(RunError(f"{classname}: {name}", f"no step definition matches {stop.name!r}"))
+            is_explained = True
+    if feature.status and not is_explained and Outcome(status_from(feature.status, _STATUSES, classname)).is_red:
+        report.errors.append(
+            RunError(classname, f"the feature has the status {feature.status}, and no scenario failed")
+        )
 
 
 def _steps(step: _Step) -> Iterator[_Step]:

@@ -32,6 +32,7 @@ _STATED: dict[str, Status] = {
     "error": "error",
 }
 _TOLERATED = re.compile(r"!(?:may|should)fail")
+_NODE_TOTAL = re.compile(r" (?:fail|cancelled) ([0-9]{1,12}) ")
 _COULD_NOT_START = ("Unable to find executable", "Fixture dependency failed", "Required Files Missing")
 """CTest writes these as skipped, and fails the run."""
 
@@ -62,6 +63,7 @@ class _Document:
         """Each suite with the number of cases before it. It comes again where a nested suite ends."""
         self.errors: list[RunError] = []
         self.timestamps: list[str] = []
+        self.failures_in_comments = 0
         self._path: list[Suite] = []
         self._failures = 0
         """How many have been shown so far, by an element or as a run error."""
@@ -88,8 +90,13 @@ class _Document:
                 self._end(tag, in_case)
 
         self._stream = xml.Stream(start, end)
+        self._stream.on_comment(self._comment)
         self._stream.parse(source)
         del self._stream  # it holds the two functions above, which hold this document
+
+    def _comment(self, text: str) -> None:
+        if total := _NODE_TOTAL.fullmatch(text):
+            self.failures_in_comments += int(total[1])
 
     def _start(self, tag: str, attributes: Attributes) -> None:
         self._depth += 1
@@ -159,6 +166,10 @@ def read(source: Source) -> list[Report]:
     if not all(report.classnames) or any(suite.project for _, suite in document.suites):
         report.classnames = [suite.classname_of(case) for case, suite in zip(cases, suites, strict=True)]
     settle_repeats(report, cases, suites, source.head_text)
+    if document.failures_in_comments:
+        # node:test writes a test with subtests as a suite. Only its total shows that one failed by itself.
+        red_suites = {suite for _, suite in document.suites if whole_number(suite.attributes.get("failures"))}
+        report.check_summary(document.failures_in_comments - len(red_suites))
     return [report]
 
 

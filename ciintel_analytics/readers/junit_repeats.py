@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from ciintel_analytics.model.identity import without_addresses
@@ -131,7 +132,19 @@ class _Repeats:
                 return list(self._runs_of(rows, lambda outcome: outcome.superseded or outcome.status == "skipped"))
         elif not _is_go_test(suite, first):
             return cases
+        elif suite in self._repeating_packages:
+            self._as_trials(finals)
         return [rows]
+
+    @cached_property
+    def _repeating_packages(self) -> set[Suite]:
+        """Those that ran with Go's -count. A retry makes a top-level test pass twice only for two failed subtests."""
+        tests = list(zip(self._suites, self._report.names, strict=True))
+        red = (tests[row] for row, outcome in self._report.outcomes.items() if outcome.is_red)
+        parents = {(suite, name.partition("/")[0]) for suite, name in red if "/" in name}
+        passes = Counter(test for row, test in enumerate(tests) if self._outcome(row).status == "passed")
+        twice = (test for test, times in passes.items() if times > 1 and "/" not in test[1])
+        return {suite for suite, name in twice if (suite, name) not in parents}
 
     def _place(self, row: int) -> tuple[str | None, str | None]:
         return self._cases[row].get("line"), self._cases[row].get("feature")

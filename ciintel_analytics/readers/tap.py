@@ -14,10 +14,12 @@ _DIRECTIVE = re.compile(r"(?<!\\)#\s*(skip|todo(?![a-z])|time=)", re.IGNORECASE)
 _TIME = re.compile(r"(?:#\s*time=| in )([0-9]+(?:\.[0-9]+)?)(ms|s)$")
 _PLAN = re.compile(r"1\.\.([0-9]{1,12})\s*(?:#.*)?")
 _HEADING = re.compile(r"# (?:Subtest|tests +[0-9]+$)")
+_FAILURES = re.compile(r"# fail +([0-9]{1,12})")
 _YAML_TIME = re.compile(r"duration_ms: ([0-9]+(?:\.[0-9]+)?)")
 _YAML_MESSAGE = re.compile(r"^( *)(?:error|message): *(?:[|>][-+]?)?(.*(?:\n(?:\1 .*|))*)", re.MULTILINE)
 _START = re.compile(
-    r"(?:(?:[#>$].*|yarn run .*|)\r?\n)*+(?:TAP version \d+|1\.\.\d+|(?:not )?ok(?: +1\b| - |\r?\n)|Bail out!)"
+    r"(?:(?:[#>$].*|yarn run .*|)\r?\n)*+"
+    r"(?:TAP version \d+|1\.\.\d+|(?:not )?ok(?: +1\b| - |\r?\n(?:not ok|ok|1\.\.|#))|Bail out!)"
 )
 """Only comments and a package manager's banner may come first, so that a log which quotes TAP stays a log."""
 _KEPT_LINES = 200
@@ -57,6 +59,8 @@ class _Stream:
         self.report = Report()
         self.planned: int | None = None
         self.points = 0
+        self.failures = 0
+        """By the summary that tape, node:test and Mocha add."""
         self._unnamed = unnamed
         self._top: _Point | None = None
         self._last: _Point | None = None
@@ -80,6 +84,8 @@ class _Stream:
             self._is_buffered = self._is_buffered if indent else text.endswith(" {")
         elif text == "---" and indent:
             self._yaml_indent = indent
+        elif summary := _FAILURES.fullmatch(line):
+            self.failures += int(summary[1])
         elif _HEADING.match(text):
             self._last = None
         elif text.startswith("#"):
@@ -133,6 +139,8 @@ def read(source: Source) -> list[Report]:
     if stream.planned != stream.points and not stream.report.errors:
         plan = "has no plan, so it may be cut short" if stream.planned is None else f"planned {stream.planned:,}"
         stream.report.errors.append(RunError("", f"the output holds {stream.points:,} test(s) and {plan}"))
+    if not stream.report.red:  # the summary may count subtests too
+        stream.report.check_summary(stream.failures)
     return [stream.report]
 
 

@@ -1,6 +1,7 @@
 """Test reports that we know by sight and do not read. Passing one over could hide a failure."""
 
 import re
+from itertools import chain
 from typing import NamedTuple
 
 from ciintel_analytics.readers.source import has_keys, lists_keys
@@ -64,6 +65,7 @@ _KNOWN = (
     Unread("DeepEval results", _AS_TABLE, signs=("testCases", "success", "metricsData")),
     Unread("Terminal-Bench results", _AS_TABLE, signs=("task_id", "is_resolved")),
 )
+_BY_START = ((re.compile(r'\["start",\s*\{"total"'), Unread("Mocha's JSON stream", "Pass --reporter json")),)
 _BY_NAME = (
     (re.compile(r"\.xcresult[\\/]"), Unread("Xcode test results", _XCODE)),
     (re.compile(r"\.eval$"), Unread("an Inspect log", _AS_TABLE)),
@@ -82,8 +84,9 @@ def unread_format(name: str, head: str) -> Unread | None:
     """The format of a file that no reader claims, if that is one of test results."""
     root = root_of(head)
     by_name = (format for pattern, format in _BY_NAME if pattern.search(name))
+    by_start = (format for pattern, format in _BY_START if pattern.match(head))
     by_content = (format for format in _KNOWN if format.claims(head, root))
-    return next(by_name, None) or next(by_content, None)
+    return next(chain(by_name, by_start, by_content), None)
 
 
 def shows_a_failed_test(head: str) -> bool:

@@ -39,6 +39,9 @@ class Stream:
         self._parser.EntityDeclHandler = _refuse_entities
         self._text = ""
 
+    def on_comment(self, take: Callable[[str], None]) -> None:
+        self._parser.CommentHandler = take
+
     def keep_text(self) -> None:
         self._parser.CharacterDataHandler = self._keep
 

@@ -61,6 +61,24 @@ def test_a_repeated_name_is_a_retry_only_from_producers_that_write_them_so(histo
     assert found == {classname: expected for _, classname, _, _, expected in PRODUCERS.values()}
 
 
+@pytest.mark.parametrize(
+    ("attempts", "expected"),
+    [
+        ("TestA:F TestA:P TestB:P TestB:P", "failed"),
+        ("TestA/x:F TestA/y:F TestA:F TestA/x:P TestA:P TestA/y:P TestA:P", "flaky"),
+    ],
+)
+def test_gos_repeats_are_trials_where_a_pass_was_repeated(history, attempts, expected):
+    cases = (case(one[:-2], FAILURE * one.endswith("F"), classname="cart") for one in attempts.split())
+    assert load(history, "".join(cases), "name='cart'")["TestA"] == expected
+
+
+@pytest.mark.parametrize(("counted", "broke"), [(2, False), (3, True)])
+def test_a_node_test_that_fails_after_its_subtests_passed_shows_only_in_the_total(history, counted, broke):
+    load(history, f"{case('child', FAILURE)}<!-- fail {counted} -->", "name='parent' failures='1'")
+    assert bool(errors(history)) == broke
+
+
 def test_what_gradle_repeats(history):
     rows = [
         ("[1] EUR", FAILURE),

@@ -213,6 +213,10 @@ def test_output_that_is_cut_short_or_red_only_in_its_summary_is_a_run_error(hist
     reports += ["<test-run total='1' failed='1'/>", "<assembly total='1' errors='1'/>", "<testng-results failed='1'/>"]
     reports += ["<robot><suite name='a'/><statistics><total><stat fail='1'/></total></statistics></robot>"]
     reports += [{"stats": {"passes": 0, "failures": 1}, "tests": [], "failures": []}]
+    reports += [
+        "1..1\nnot ok 1 handles #todo tags\n# fail 1",
+        [{"keyword": "F", "status": "hook_error", "elements": []}],
+    ]
     for number, report in enumerate(reports):
         write(f"in/{number}", report)
     lines("in/dart", dart(("a",)))
