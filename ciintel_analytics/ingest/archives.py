@@ -3,6 +3,7 @@
 import gzip
 import os
 import posixpath
+import re
 import shutil
 import tarfile
 import tempfile
@@ -23,6 +24,9 @@ from ciintel_analytics.readers import export
 from ciintel_analytics.readers.formats import reading
 from ciintel_analytics.readers.run_file import RUN_FILE
 from ciintel_analytics.readers.source import Source
+
+_PLAYWRIGHT_TRACE = re.compile(r"(?:[0-9]+-)?(?:test|trace)\.trace")
+"""Marks an archive of what a browser downloaded, which can look like anything."""
 
 
 class _Allowance(Struct):
@@ -64,6 +68,9 @@ def _unpacked(found: Found, split: bool, allowance: _Allowance, depth: int) -> I
             members = dict((_tar_members if is_tar else _zip_members)(source, stream, allowance))
             if any(posixpath.basename(path) == export.MARKER for path in members):
                 raise ValueError("it holds an export, which must be unpacked first")
+        if not found.named and any(map(_PLAYWRIGHT_TRACE.fullmatch, members)):
+            yield replace(found, source=source)
+            return
         paths = [path for path in members if not posixpath.basename(path).startswith("._")]
         top = posixpath.commonpath([posixpath.dirname(path) for path in paths]) if paths else ""
         for path in sorted(paths, key=natural):

@@ -57,6 +57,7 @@ class LoosePart(Struct, frozen=True):
     control: bool = False
     format: str | None = None
     """That of a report."""
+    binaries: frozenset[str] = frozenset()
     fault: str | None = None
     """With --skip-bad: why the file could not be read."""
 
@@ -223,6 +224,7 @@ class _Reader:
                     parsed.standalone,
                     control=report.control,
                     format=parsed.format,
+                    binaries=report.binaries,
                 )
             )
             self._collector.add_report(part.code, report)

@@ -76,7 +76,8 @@ def _of_bazel(group: Sequence[LoosePart]) -> Iterator[_Retry]:
 def _of_dotnet(group: Sequence[LoosePart], ran: dict[int, set[int]], red: dict[int, set[int]]) -> Iterator[_Retry]:
     """`--retry-failed-tests` keeps attempts in Retries/ID/N/, and moves the last one's files up beside that folder.
 
-    A TRX file anywhere is a retry too if it holds nothing but tests that failed in an earlier, fuller one.
+    A TRX file anywhere is a retry too if it holds nothing but tests that failed in an earlier, fuller one of the
+    same binaries.
     """
     folders = defaultdict(list)
     for loose in group:
@@ -95,9 +96,8 @@ def _of_dotnet(group: Sequence[LoosePart], ran: dict[int, set[int]], red: dict[i
             later = [*folders[following, loose.format], *folders[found[1].removesuffix("/"), loose.format]]
             later = [one for one in later if ran[one.part.code] & red[code]]
         elif code in places and (ran[code] > red[code] or code in followers):
-            later = [
-                one for one in in_time[places[code] + 1 :] if ran[one.part.code] and ran[one.part.code] <= red[code]
-            ]
+            later = [one for one in in_time[places[code] + 1 :] if one.binaries <= loose.binaries]
+            later = [one for one in later if ran[one.part.code] and ran[one.part.code] <= red[code]]
         else:
             continue
         if later:

@@ -62,6 +62,8 @@ class Report:
     variant: str | None = None
     control: bool = False
     """The comparison arm of another report in the same file. A gate never judges it."""
+    binaries: frozenset[str] = frozenset()
+    """The compiled files that held the tests, where the report names them."""
     classnames: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)
     files: list[str | None] = field(default_factory=list)

@@ -42,6 +42,7 @@ class _Document:
     def __init__(self, source: Source) -> None:
         self.results: list[_Result] = []
         self.classnames: dict[str, str] = {}
+        self.binaries: set[str] = set()
         self.start: str | None = None
         self.outcome = ""
         self.notices: list[_Notice] = []
@@ -65,6 +66,7 @@ class _Document:
             self._stream.keep_text()
         elif tag == "UnitTest":
             self._definition = attributes.get("id", "")
+            self.binaries.add(attributes.get("storage", "").lower())
         elif tag == "TestMethod":
             self.classnames[self._definition] = attributes.get("className", "").partition(", ")[0]
         elif tag == "Times":
@@ -92,7 +94,7 @@ def _is_result(tag: str) -> bool:
 
 def read(source: Source) -> list[Report]:
     document = _Document(source)
-    report = Report(moment(document.start))
+    report = Report(moment(document.start), binaries=frozenset(document.binaries))
     rows: list[_Result] = []
     namesakes: defaultdict[tuple[str, str], list[tuple[str, int]]] = defaultdict(list)
     for result in (result for result in document.results if result.leaf):

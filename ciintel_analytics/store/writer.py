@@ -159,7 +159,7 @@ class _Writer:
             fault = (
                 f"{part.source} repeats {shared:,} test(s) of {other}, so they are not shards of one run."
                 " Load variants with --variant, different suites with --suite, separate runs with --each or --run,"
-                " and a re-run with --attempt."
+                " and a re-run with --attempt. If both files tell of the same execution, --ignore one."
             )
             if not self._skip_bad:
                 raise CiintelError(fault)

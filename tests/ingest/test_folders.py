@@ -9,9 +9,9 @@ from ciintel_analytics import CiintelError
 from ciintel_analytics.readers.unread import unread_format
 
 
-def trx(path, tests):
+def trx(path, tests, binary="net8/shop.dll"):
     results = "".join(f"<UnitTestResult testName='{name}' outcome='{outcome}'/>" for name, outcome in tests.items())
-    return write(path, f"<TestRun><Results>{results}</Results></TestRun>")
+    return write(path, f"<TestRun><Results>{results}</Results><UnitTest storage='{binary}'/></TestRun>")
 
 
 def test_bazels_earlier_attempts_are_retries_and_a_crash_in_one_is_over(history):
@@ -42,6 +42,27 @@ def test_dotnets_file_for_each_attempt(history, files):
 def test_the_same_tests_on_another_framework_are_no_retry(history):
     with pytest.raises(CiintelError, match="not shards"):
         history.ingest(trx("net6.trx", {"a": "Failed"}), trx("net8.trx", {"a": "Passed"}))
+    with pytest.raises(CiintelError, match="not shards"):
+        history.ingest(trx("1.trx", {"a": "Failed", "b": "Passed"}, "net6/shop.dll"), trx("2.trx", {"a": "Passed"}))
+
+
+@pytest.mark.parametrize(
+    ("code", "letter", "broke"), [(1, "P", True), (-9, "~", True), (0, "P", False), (1, "F", False)]
+)
+def test_a_failing_exit_code_that_no_report_explains_is_a_run_error(history, code, letter, broke):
+    junit("out/1/a.xml", {"a": "P"}), junit("out/1/b.xml", {"b": letter}), junit("out/2/c.xml", {"c": "F"})
+    write("out/1/run.json", {"run": "build", "exit_code": code})
+    write("out/2/run.json", {"run": "build", "exit_code": 1})
+    history.ingest("out")
+    assert history.runs()["run_errors"].to_list() == [broke]
+
+
+def test_a_browsers_trace_and_a_status_file_are_passed_over(history):
+    junit("out/junit.xml", {"a": "P"}), write("out/health.txt", "ok\n")
+    with zipfile.ZipFile("out/trace.zip", "w") as archive:
+        archive.writestr("0-trace.trace", "{}")
+        archive.writestr("resources/1.json", "")
+    assert (history.ingest("out").passed_over, errors(history)) == (2, {})
 
 
 def jest(path, tests):
@@ -69,6 +90,7 @@ UNREAD = {
     "Check": "<testsuites xmlns='http://check.sourceforge.net/ns'><datetime>now</datetime></testsuites>",
     "CTest": "<Site><Testing><Test Status='failed'/></Testing></Site>",
     "mochawesome": {"stats": {"passes": 1, "tests": 2, "testsRegistered": 2}, "results": [{"fullTitle": "a"}]},
+    "Mocha's JSON stream": '["start",{"total":1}]\n["fail",{"title":"a"}]\n',
     "Allure": {"uuid": "1", "name": "a", "status": "broken", "labels": []},
     "GoogleTest": {"tests": 1, "disabled": 0, "testsuites": []},
     "no format that we know": {"tests": [{"id": "a", "outcome": "FAILED"}]},

@@ -1,0 +1,29 @@
+"""A runner can fail for a reason that its report lacks, such as a coverage limit. Only its exit code then tells."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ciintel_analytics.ingest.intake import LoosePart
+from ciintel_analytics.ingest.records import Records
+from ciintel_analytics.model.runs import RunError
+
+
+def heeded(parts: Sequence[LoosePart], records: Records) -> Sequence[LoosePart]:
+    """The parts, with a run error wherever a run.json gives a failing exit code and nothing beside it failed."""
+    jobs: defaultdict[str, list[LoosePart]] = defaultdict(list)
+    for loose in parts:
+        if loose.facts.exit_code and loose.origin.run_file:
+            jobs[loose.origin.run_file.name].append(loose)
+    if not jobs:
+        return parts
+    red = set(records.endings([loose.part.code for job in jobs.values() for loose in job]).filter("red")["part"])
+    silent = [job for job in jobs.values() if not any(one.part.code in red or one.part.errors for one in job)]
+    codes = {loose.part.code for job in silent for loose in job}
+    return [_with_error(loose) if loose.part.code in codes else loose for loose in parts]
+
+
+def _with_error(loose: LoosePart) -> LoosePart:
+    error = RunError("", f"the test runner exited with {loose.facts.exit_code}, and its report shows no failure")
+    return replace(loose, part=replace(loose.part, errors=(error,)))
