@@ -33,36 +33,50 @@ seen AS (
     FROM witnessed
     GROUP BY ALL
 ),
+begun AS (
+    SELECT s.*, a.suite, a.noisy, coalesce(a.commit_sha, a.run_id) AS began_on
+    FROM streaks AS s
+    JOIN timeline AS a ON a.slot = s.first_slot
+),
+on_commit AS (
+    SELECT
+        suite, test_key, began_on,
+        min(series) < max(series) AS on_several,
+        min(series) AS one_series,
+        count(*) FILTER (runs <= 2) AS short_here
+    FROM begun
+    WHERE NOT mixed
+    GROUP BY ALL
+),
+in_suite AS (
+    SELECT suite, test_key, count(*) AS short_anywhere FROM begun WHERE mixed OR runs <= 2 GROUP BY ALL
+),
 -- Each streak counts once, however long, so one breakage hardly makes the next look like chance.
 neighbours AS (
     SELECT
         s.*,
         t.runs AS test_runs,
         t.passes,
-        a.noisy,
         len(list_filter(cleared_slots, lambda slot: slot BETWEEN s.first_slot AND s.last_slot)) > 0 AS cleared,
-        CASE WHEN mixed THEN s.runs WHEN s.runs < 6 OR a.noisy THEN 1 ELSE 0 END AS weight,
+        CASE WHEN mixed THEN s.runs WHEN s.runs < 6 OR noisy THEN 1 ELSE 0 END AS weight,
         sum(weight) OVER whole - weight + coalesce(elsewhere, 0) AS others,
-        count(*) FILTER (NOT mixed) OVER this_commit
-            > count(*) FILTER (NOT mixed) OVER (PARTITION BY s.series, test_key, coalesce(a.commit_sha, a.run_id))
-            AS on_other_variants,
+        (on_several OR one_series <> s.series) IS true AS on_other_variants,
         sum(CASE WHEN mixed THEN weight ELSE 0 END) OVER whole AS mixed_runs,
         count(*) FILTER (mixed OR s.runs <= 2) OVER whole - CAST(s.runs <= 2 AS INTEGER)
             + coalesce(elsewhere, 0) AS other_short,
-        count(*) FILTER (mixed OR s.runs <= 2) OVER (PARTITION BY a.suite, test_key)
-            - count(*) FILTER (NOT mixed AND s.runs <= 2) OVER this_commit AS short_on_any_variant,
+        coalesce(short_anywhere, 0) - coalesce(short_here, 0) AS short_on_any_variant,
         sum(weight) OVER (ordered ROWS BETWEEN 5 PRECEDING AND 1 PRECEDING) AS earlier,
         passes_before - lag(passes_before, 6, 0) OVER ordered AS earlier_passes,
         sum(weight) OVER (ordered ROWS BETWEEN 1 FOLLOWING AND 5 FOLLOWING) AS later,
         coalesce(lead(passes_before, 6) OVER ordered, t.passes) - passes_before AS later_passes
-    FROM streaks AS s
+    FROM begun AS s
     JOIN test_totals AS t USING (series, test_key)
     LEFT JOIN seen USING (series, test_key)
-    JOIN timeline AS a ON a.slot = s.first_slot
+    LEFT JOIN on_commit USING (suite, test_key, began_on)
+    LEFT JOIN in_suite USING (suite, test_key)
     WINDOW
         ordered AS (PARTITION BY s.series, test_key ORDER BY first_slot),
-        whole AS (ordered ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING),
-        this_commit AS (PARTITION BY a.suite, test_key, coalesce(a.commit_sha, a.run_id))
+        whole AS (ordered ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
 ),
 weighed AS (
     SELECT

@@ -26,13 +26,18 @@ suspects AS (
     UNION ALL
     SELECT * FROM arrivals
 ),
+leavers AS (
+    SELECT series, test_key
+    FROM spans
+    WHERE NOT failing AND last_slot + 1 IN (SELECT slot FROM drops SEMI JOIN suspects ON first_slot = slot)
+),
 presence AS (
     SELECT
         series, test_key, last_slot, failing,
         lead(first_slot) OVER so_far AS back_slot,
         sum(last_slot - first_slot + 1) OVER so_far >= 0.9 * (last_slot - min(first_slot) OVER so_far + 1) AS regular
     FROM spans
-    WHERE series IN (SELECT series FROM drops SEMI JOIN suspects ON first_slot = slot)
+    SEMI JOIN leavers USING (series, test_key)
     WINDOW so_far AS (PARTITION BY series, test_key ORDER BY first_slot)
 ),
 vanished AS (
