@@ -63,4 +63,7 @@ def _locate(files: SourceFiles, root: Path, classname: str, file: str | None) ->
     if file and (root / file).is_file():
         return file
     found = files.holding(classname, file)
+    if not (found or file):
+        guesses = files.in_folders_like(classname) if "/" in classname else files.named_after(classname, "")
+        return guesses[0] if len(guesses) == 1 else None
     return found[0] if len(found) == 1 or (found and found[0].endswith("_test.go") and not file) else file

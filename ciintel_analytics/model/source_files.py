@@ -28,6 +28,13 @@ class SourceFiles:
         parts = re.split(r"[.\\]|::", classname.partition("$")[0])
         return next(filter(None, (self._ending("/".join(parts[:end])) for end in range(len(parts), 0, -1))), [])
 
+    def in_folders_like(self, package: str) -> list[str]:
+        """A test file of each Go folder whose path ends most like the package, as in a module below the root."""
+        names = package.split("/")
+        tails = ("/" + "/".join(names[start:]) for start in range(len(names)))
+        alike = ([files[0] for folder, files in self._go_folders.items() if folder.endswith(tail)] for tail in tails)
+        return next(filter(None, alike), [])
+
     def named_after(self, classname: str, name: str) -> list[str]:
         """The paths whose own name is that of the test's class, or of a test with none, in whatever folder."""
         return self._by_stem.get(re.split(r"[.\\]", re.split(r"[$+]", classname)[0])[-1] or name, [])

@@ -189,6 +189,20 @@ def test_owners_come_from_the_file_or_the_class(history, repo):
         history.flaky(owner="@nobody")
 
 
+def test_owners_of_a_go_module_below_the_root_and_of_a_dotnet_project(history, repo):
+    files = [
+        "api/cart/a_test.go",
+        "api/cart/b_test.go",
+        "Shop.Tests/CartTests.cs",
+        "api/Twice.cs",
+        "Shop.Tests/Twice.cs",
+    ]
+    repo.commit(dict.fromkeys(files, "") | {"CODEOWNERS": "* @all\n/api/ @go\n/Shop.Tests/ @net\n"})
+    for index, classname in enumerate(["x.test/shop/cart", "Shop.Tests.CartTests", "Other.Twice"]):
+        history.ingest(story({f"t{index}": "PPPPFF"}, suite=f"s{index}", classname=classname))
+    assert history.regressions().sort("name")["owner"].to_list() == ["@go", "@net", "@all"]
+
+
 OWNED = ["src/pay/card.js", "src/pay/deep/visa.js", "web/src/pay/a.js", "docs/my page.js", "src/gen/x.js"]
 GITHUB = """* @all
 src/pay/* @pay # and @nobody
