@@ -11,7 +11,7 @@ import polars as pl
 from ciintel_analytics.model.frames import texts
 from ciintel_analytics.model.identity import BROWSER, place
 from ciintel_analytics.model.runs import ChangedFile
-from ciintel_analytics.model.secrets import MASK
+from ciintel_analytics.model.secrets import MASK, NAME_MARK
 from ciintel_analytics.model.source_files import SourceFiles
 
 PAIRS = pl.Schema(texts("old_test_id", "new_test_id"))
@@ -87,13 +87,14 @@ def _respelled(old: pl.DataFrame, new: pl.DataFrame) -> Iterator[tuple[str, str]
     """Format 1 kept a browser's version and any secret in a test's identity."""
     older = old.filter(pl.col("classname").str.contains(BROWSER) | pl.col("name").str.contains(MASK, literal=True))
     if len(older):
-        # Where masking made several tests alike, nothing says which of them an older one was.
-        several = new.filter(pl.col("name").str.contains(MASK, literal=True) & pl.col("name").str.ends_with(" #2"))
-        older = older.join(
-            several.with_columns(pl.col("name").str.strip_suffix(" #2")), on=["classname", "name"], how="anti"
-        )
         plain = older.with_columns(classname=pl.Series([place(classname) for classname in older["classname"]]))
-        yield from plain.join(new, on=["classname", "name"]).select("test_id", "test_id_right").iter_rows()
+        is_masked = pl.col("name").str.contains(MASK, literal=True)
+        bare = pl.when(is_masked).then(pl.col("name").str.replace(NAME_MARK, "")).otherwise("name")
+        # Where masking made several tests alike, nothing says which of them an older one was.
+        marked = pl.col("name").filter(pl.col("name") != pl.col("bare"))
+        is_alone = (marked.n_unique() + marked.str.contains(" #[0-9]+$").any() <= 1).over("classname", "bare")
+        newer = new.with_columns(bare=bare).filter(is_alone).with_columns(name="bare")
+        yield from plain.join(newer, on=["classname", "name"]).select("test_id", "test_id_right").iter_rows()
 
 
 def _other_reporter(old: pl.DataFrame, new: pl.DataFrame) -> Iterator[tuple[str, str]]:

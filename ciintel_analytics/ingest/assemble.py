@@ -67,13 +67,20 @@ def assemble(
 
 
 def _masked(runs: Sequence[Run]) -> Sequence[Run]:
-    """A run's id is made of its names, so they are masked before the store sees them."""
-    names = {name for run in runs for name in (run.suite, run.variant, run.run)}
+    """Runs and shards are keyed by their names, so those are masked before the store sees them."""
+    names = {name for run in runs for name in (run.suite, run.variant, run.run, *(one.job for one in run.shards))}
     texts = pl.Series(list(names), dtype=pl.String)
     if not (clean := {text: safe for text, safe in zip(texts, masked(texts), strict=True) if text != safe}):
         return runs
-    keys = ("suite", "variant", "run")
-    return [replace(run, **{key: clean.get(getattr(run, key), getattr(run, key)) for key in keys}) for run in runs]
+    return [
+        replace(
+            run,
+            **{key: clean.get(getattr(run, key), getattr(run, key)) for key in ("suite", "variant", "run")},
+            shards=tuple(shard._replace(job=clean.get(shard.job, shard.job)) for shard in run.shards),
+            parts=tuple(replace(part, job=clean.get(part.job, part.job)) for part in run.parts),
+        )
+        for run in runs
+    ]
 
 
 def _selection(matrix: Matrix, flags: Flags, job: Job) -> Rows:

@@ -10,7 +10,7 @@ from ciintel_analytics.ingest.messages import storable
 from ciintel_analytics.ingest.records import OPTIONAL, Records, by_part, trimmed
 from ciintel_analytics.model.frames import GRADES, STATUS, TESTS
 from ciintel_analytics.model.identity import Test, identify
-from ciintel_analytics.model.secrets import masked
+from ciintel_analytics.model.secrets import masked, masked_names
 from ciintel_analytics.readers.report import Outcome, Report, numbered
 
 _NAMES = ("classname", "name", "file")
@@ -88,7 +88,8 @@ class Collector:
         frame = frame.with_columns(pl.lit(None, pl.String).alias(column) for column in _NAMES if column not in frame)
         spellings, new = self._spellings.number(frame, _NAMES)
         if len(new):
-            names = zip(*(masked(new[column]).to_list() for column in _NAMES), strict=True)
+            clean = masked(new["classname"]), masked_names(new["name"]), masked(new["file"])
+            names = zip(*(column.to_list() for column in clean), strict=True)
             numbers = [self._number_of(identify(classname or "", name, file)) for classname, name, file in names]
             self._test_of_spelling = pl.concat([self._test_of_spelling, pl.Series(numbers, dtype=pl.UInt32)])
         frame = frame.with_columns(test=self._test_of_spelling.gather(spellings))

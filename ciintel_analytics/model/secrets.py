@@ -3,6 +3,8 @@
 The patterns keep to what polars, DuckDB and Spark all understand, so they cannot look ahead or behind.
 """
 
+import hashlib
+import re
 from typing import NamedTuple
 
 import polars as pl
@@ -36,7 +38,8 @@ _STRONG = rf"(?i:{_PASSWORD}|secret|(?:{_KINDS_OF_KEY})[_-]?key(?:_base)?|[a-z0-
 """Keys whose values are secret however short they are."""
 _WEAK = r"(?i:token|credentials?|_auth|session(?:_?id)?|sessid)"
 _KEY = f"(?:{_STRONG}|{_WEAK})"
-_IS = rf"""{_QUOTE}?\]?(?:: ?[Ss]tr(?:ing)?)?[ \t]*(?:=>|:=|[:=])[ \t]*(?:\[|Some\()?[ \t]*"""
+_WRAPPER = r"\[|(?:Some|Secret[A-Za-z]*|Optional(?:\.of)?)\(|\(string\) \(len=[0-9]+\)"
+_IS = rf"""{_QUOTE}?\]?(?:: ?[Ss]tr(?:ing)?)?[ \t]*(?:=>|:=|[:=]|%3[Dd])[ \t]*(?:(?:{_WRAPPER})[ \t]*)?"""
 _FLAG = rf"""(?:^|[ \t\n"'`\[])--?[A-Za-z-]*(?:{_STRONG}|(?i:token))(?:[ \t]+|{_QUOTE}, *)"""
 _HARMLESS = "None|null|nil|undefined|[Tt]rue|[Ff]alse|await|new|string|str|required|self|this|os|process"
 _BARE = rf"""[^{_BLANK}"'`\\,;&(){{}}\[\]<>{_KEEP}]"""
@@ -93,6 +96,8 @@ _BY_KEY = (
     Rule(rf"""{_QUOTE}[Xx]-[A-Za-z-]*{_KEY}{_QUOTE}, *b?{_QUOTE}""", r"""[^\n"'\\]+"""),
     *_quoted(f"(?:{_STRONG}{_IS}|{_FLAG}|{_KEY}{_QUOTE}, *{_QUOTE}[Vv]alue{_IS}|{_OTHER_PASSWORDS})", 1),
     *_quoted(f"{_WEAK}{_IS}", 6),
+    *_quoted(rf"""{_STRONG}(?:=[A-Za-z_.]+\(|":[{_BLANK}]+)""", 1),
+    Rule(f"{_STRONG}=", "", r"""[A-Za-z_.]+\(b?["']\*\*\*""", _KEEP),
     Rule(f"<(?:[A-Za-z0-9_:]*{_KEY})>", r"[^<\n]+", "</"),
     Rule(_FLAG, rf"""[^{_BLANK}"'`\\<$={_KEEP}-][^{_BLANK}"'`\\]*"""),
     Rule(rf"(?i:curl)[^\n]*?[ '\"](?:-[uU]|--(?:proxy-)?user)[ ='\",]*[^{_BLANK}:]*:", rf"""[^{_BLANK}"']+"""),
@@ -117,6 +122,9 @@ SIGNS = f"{_SHAPE_SIGN}|{_KEY_SIGN}"
 
 _WORD = "(?:[A-Z]?[a-z]{1,12}(?:[_-][a-z]{1,12}){0,2}|[A-Z]{1,12}(?:_[A-Z]{1,12}){0,2}|[A-Za-z0-9]{1,4})"
 _CASE_OF_A_TEST = Rule(_KEY, "", rf"(?:{_IS}|[ \t]+){_QUOTE}?{_WORD}(?:-[0-9]{{1,3}})?{_END}", _KEEP)
+_WRITTEN_PASSWORD = rf"""(?i:{_PASSWORD}){_IS}(?:"([^"]{{1,19}})"|'([^']{{1,19}})'|({_BARE}{{1,19}}){_END})"""
+NAME_MARK = "(?: ~[0-9a-f]{3})?(?: #[0-9]+)?$"
+"""What may be added to a masked name."""
 _NAMES = ("classname", "name", "title")
 SECRET_KEY = rf"(?:{_STRONG}|(?i:token|credentials?))$"
 """A key of metadata whose whole value is secret."""
@@ -126,6 +134,15 @@ def groups(is_name: bool) -> tuple[tuple[str, tuple[Rule, ...]], ...]:
     """The rules in order, each group after its sign. In a test's name, `token=expired` tells one case from another."""
     spared = (_CASE_OF_A_TEST,) if is_name else ()
     return (_SHAPE_SIGN, _BY_SHAPE), (_KEY_SIGN, (*_TYPED, *spared, *_BY_KEY))
+
+
+def masked_names(names: pl.Series) -> pl.Series:
+    """Tests that differ only in a password stay apart, by three digits of its hash. Tokens get none, as they change."""
+    clean = masked(names)
+    rows = (clean != names).arg_true()
+    written = (re.findall(_WRITTEN_PASSWORD, name) for name in names.gather(rows))
+    marks = [f" ~{hashlib.sha256(repr(one).encode()).hexdigest()[:3]}" if one else "" for one in written]
+    return clean.clone().scatter(rows, clean.gather(rows) + pl.Series(marks)) if marks else clean
 
 
 def holds_names(column: str) -> bool:

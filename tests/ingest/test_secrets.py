@@ -1,6 +1,7 @@
 """No credential reaches a store, or comes out of an older one. Every secret here is made up."""
 
 import random
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -44,6 +45,9 @@ Config { password: Some("§") }
 {"password_confirmation"=>"§"}
 {"name": "DB_PASSWORD", "value": "§"}
 get(url, auth=('bot', '§'))
+Settings(db_password=SecretStr('§'))
+Password: (string) (len=9) "§",
+GET /next?to=password%3D§
 CREATE USER bob WITH PASSWORD '§'
 """.strip().splitlines()
 HARMLESS = """
@@ -94,6 +98,8 @@ def test_no_text_of_a_load_keeps_a_secret(history, repo):
     history.ingest(
         report, variant=url, branch=url, run=url, metadata={"server": url, "DB_PASSWORD": SECRET, "max_tokens": "9"}
     )
+    write("run.json", {"shard": url})
+    history.ingest(report)
     history.export("out")
     assert leaks("out") == []
     assert ("max_tokens", "9") in history.sql("SELECT key, value FROM run_metadata").rows()
@@ -102,14 +108,23 @@ def test_no_text_of_a_load_keeps_a_secret(history, repo):
 
 def test_a_masked_test_is_the_same_test_when_its_secret_changes_or_the_order_does(history):
     for number, order in enumerate((1, -1)):
-        tests = {f"fetch[{TOKEN}{number}]": "P", "login[password=wrong123]": "F", "login[password=zebra123]": "P"}
+        tests = {f"fetch[{TOKEN}{number}]": "P", "get[token=wrong123]": "F", "get[token=zebra123]": "P"}
         history.ingest(junit("r.xml", dict(list(tests.items())[::order])), run=f"r{number}")
     assert outcomes(history) == {
         "fetch[***]": "passed",
-        "login[password=***]": "failed",
-        "login[password=***] #2": "passed",
+        "get[token=***]": "failed",
+        "get[token=***] #2": "passed",
     }
     assert history.sql("SELECT count(DISTINCT (test_id, status)) FROM results").item() == 3
+
+
+def test_tests_that_differ_in_a_password_stay_apart_in_any_shard_or_re_run(history):
+    history.ingest(
+        junit("a.xml", {"login[password=Abc12345]": "F"}), junit("b.xml", {"login[password=Xyz98765]": "P"}), run="r"
+    )
+    history.ingest("b.xml", run="r", attempt=2)
+    assert sorted(outcomes(history).values()) == ["failed", "passed"]
+    assert all(re.fullmatch(r"login\[password=\*\*\*\] ~[0-9a-f]{3}", name) for name in outcomes(history))
 
 
 def test_a_word_that_tells_one_case_from_another_stays_in_its_name(history):
@@ -125,7 +140,11 @@ def test_an_older_test_lends_no_history_to_one_that_only_masks_alike():
         return pl.DataFrame({"test_id": names.keys(), "classname": "c", "name": names.values(), "file": "f"})
 
     older = tests(a="get[***]", b="put[***]", c="put[***]")
-    assert pairs(older, tests(x="get[***]", y="put[***]", z="put[***] #2"), []).rows() == [("a", "x")]
+    for newer in (
+        tests(x="get[***]", y="put[***]", z="put[***] #2"),
+        tests(x="get[***] ~abc", y="put[***] ~123", z="put[***] ~456"),
+    ):
+        assert pairs(older, newer, []).rows() == [("a", "x")]
 
 
 def test_what_an_older_store_or_export_holds_is_masked_on_its_way_out():
