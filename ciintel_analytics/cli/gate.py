@@ -19,7 +19,7 @@ from ciintel_analytics.cli.options import (
     Variant,
     open_history,
 )
-from ciintel_analytics.model.errors import log
+from ciintel_analytics.model.errors import CiintelError, log
 
 _SIDE = "A file, a folder or a stored run."
 _ACTIONS = "allow|warn|fail"
@@ -30,8 +30,10 @@ _Rate = Annotated[
 
 
 def gate(
-    current: Annotated[str, Option(metavar="RUN", help=f"What to judge. {_SIDE}")],
-    baseline: Annotated[str | None, Option(metavar="RUN", help="What to compare it with. Else the history.")] = None,
+    current: Annotated[list[str], Option(metavar="RUN", help=f"What to judge. {_SIDE}")],
+    baseline: Annotated[
+        list[str] | None, Option(metavar="RUN", help="What to compare it with. Else the history.")
+    ] = None,
     base: Annotated[
         str | None, Option(metavar="REF", help="The history's base. Else CI's, else the default branch.")
     ] = None,
@@ -67,9 +69,13 @@ def gate(
     """
     from ciintel_analytics.render import gate as render
 
+    if len(current) > 1 or len(baseline or ()) > 1:
+        raise CiintelError(
+            "Give --current and --baseline once each. For several reports, name their folder or a quoted glob."
+        )
     report = open_history(db, repo, engine).gate(
-        current=current,
-        baseline=baseline,
+        current=current[0],
+        baseline=baseline[0] if baseline else None,
         base=base,
         base_variant=base_variant,
         max_regression_pct=max_regression_pct,

@@ -1,5 +1,6 @@
 """From what a gate found to its verdict, by the rules that both gates share."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
@@ -25,7 +26,7 @@ from ciintel_analytics.gate.verdict import (
 )
 from ciintel_analytics.model.patterns import matching
 from ciintel_analytics.model.phrases import count, listed
-from ciintel_analytics.model.runs import RunError
+from ciintel_analytics.model.runs import FAILED_RUNNER, RunError
 from ciintel_analytics.model.settings import Action, Policy
 
 _FAILURE_COLUMNS = [
@@ -126,7 +127,7 @@ def conclude(case: Case, rules: Rules) -> Verdict:
 
 def new_errors(current: Sequence[SeriesError], baseline: Sequence[SeriesError]) -> list[RunError]:
     """An error is known to its own series by where it is, or failing that by what it says."""
-    known = {(series, error.scope or error.message) for series, error in baseline}
+    known = {(series, error.scope or error.message) for series, error in baseline if error.scope != FAILED_RUNNER}
     return [error for series, error in current if (series, error.scope or error.message) not in known]
 
 
@@ -167,7 +168,7 @@ def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], ru
     if not case.history or policy.on_new_failures == "fail":
         yield from about(policy.on_new_failures, changes.failing, "newly failing")
     yield from about(policy.on_new_flakes, changes.flaking, "passed only on a retry, and had not flaked before")
-    places = [error.scope or error.message[:60] for error in case.new_errors]
+    places = [error.scope or textwrap.shorten(error.message, 80, placeholder="…") for error in case.new_errors]
     yield from _about("fail", places, "outside any test", "new error")
     for pattern in rules.settings.golden:
         if case.tests.filter("golden").filter(matching([pattern])).is_empty():

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from ciintel_analytics.model.globs import glob_regex
 from ciintel_analytics.model.phrases import natural
 from ciintel_analytics.model.runs import RunFacts
 from ciintel_analytics.readers.export import is_export
+from ciintel_analytics.readers.formats import report_format
 from ciintel_analytics.readers.run_file import RUN_FILE
 from ciintel_analytics.readers.source import Source
 
@@ -47,24 +49,28 @@ class Ignored:
     """A glob matches the end of a file's path, or of a folder above it. A run.json is never passed over."""
 
     def __init__(self, globs: Sequence[str]) -> None:
+        globs = [glob.removeprefix(os.path.join(os.getcwd(), "")) for glob in globs]
         patterns = [glob_regex(glob.replace("\\", "/").removeprefix("./").strip("/")) for glob in globs]
         self._pattern = re.compile(f"(?:^|/)(?:{'|'.join(patterns)})(?:/|$)") if patterns else None
 
     def __contains__(self, found: Found) -> bool:
-        path = found.source.name.replace(os.sep, "/")
-        return bool(self._pattern and self._pattern.search(path)) and os.path.basename(path) != RUN_FILE
+        name = found.source.name
+        if self._pattern is None or os.path.basename(name) == RUN_FILE:
+            return False
+        return bool(self._pattern.search(name.replace(os.sep, "/")))
 
 
 def discover(paths: Sequence[str | Path | Upload]) -> Listing:
     given = [(path.path, path.facts) if isinstance(path, Upload) else (path, None) for path in paths]
-    matches = [(*match, told) for path, told in given for match in _matches(os.path.expanduser(path))]
-    lone, beside = len(matches) == 1, cache(_run_file_in)
+    matches = [(match, told) for path, told in given for match in _matches(os.path.expanduser(path))]
+    lone, beside = sum(not match.is_dead_shard for match, _ in matches) == 1, cache(_run_file_in)
     files, exports = [], []
-    for path, named, told in matches:
+    for (path, named, folders, _), told in matches:
+        run_file = next(filter(None, map(beside, folders)), None)
         if not os.path.isdir(path):
-            files.append(Found(_on_disk(path), named, beside(os.path.dirname(path)), path, told))
+            files.append(Found(_on_disk(path), named, run_file, path, told))
             continue
-        for entry in _scan(path, None, None if lone else path):
+        for entry in _scan(path, run_file, None if lone else path):
             if isinstance(entry, Path):
                 exports.append(entry)
             else:
@@ -73,17 +79,46 @@ def discover(paths: Sequence[str | Path | Upload]) -> Listing:
 
 
 def _run_file_in(folder: str) -> Source | None:
-    path = os.path.join(folder, RUN_FILE)
+    path = str(Path(folder, RUN_FILE))
     return _on_disk(path) if os.path.isfile(path) else None
 
 
-def _matches(path: str) -> list[tuple[str, bool]]:
+class _Match(NamedTuple):
+    path: str
+    named: bool
+    folders: Sequence[str]
+    """Those whose run.json would govern it, nearest first."""
+    is_dead_shard: bool = False
+
+
+def _matches(path: str) -> list[_Match]:
+    """A glob is heeded like the folder that it starts in, so that it loses no run.json."""
     if os.path.exists(path):
-        return [(path, True)]
-    if matches := glob.glob(path, recursive=True):
-        folders = {Path(match) for match in matches if os.path.isdir(match)}
-        return [(match, False) for match in sorted(matches, key=natural) if folders.isdisjoint(Path(match).parents)]
-    raise CiintelError(f"{path}: no such file or folder. Check the path, and that the tests wrote their report.")
+        return [_Match(path, True, [] if os.path.isdir(path) else [os.path.dirname(path)])]
+    if not (found := sorted(glob.glob(path, recursive=True), key=natural)):
+        raise CiintelError(f"{path}: no such file or folder. Check the path, and that the tests wrote their report.")
+    levels = [str(level) for level in Path(path).parents]
+    top = next(level for level in levels if not glob.has_magic(level))
+    inside = {Path(match) for match in found if os.path.isdir(match)}
+    matches = [
+        _Match(match, False, [str(folder) for folder in Path(match).parents if folder.is_relative_to(top)])
+        for match in found
+        if inside.isdisjoint(Path(match).parents)
+    ]
+    reached = {folder for match in matches for folder in match.folders}
+    described = {
+        Path(file).parent
+        for level in levels[: levels.index(top)]
+        for file in glob.glob(os.path.join(level, RUN_FILE), recursive=True)
+    }
+    others = [one for one in sorted(described) if str(one) not in reached and inside.isdisjoint([one, *one.parents])]
+    return matches + [_Match(str(one / RUN_FILE), False, [str(one)], True) for one in others if _is_dead(one)]
+
+
+def _is_dead(folder: Path) -> bool:
+    """Whether a job left its run.json and no report, as opposed to reports that a glob leaves out."""
+    sources = (found.source for found in _scan(str(folder), None, None) if isinstance(found, Found))
+    return _NEVER_REPORTS.isdisjoint(folder.parts) and not any(map(report_format, sources))
 
 
 def _scan(

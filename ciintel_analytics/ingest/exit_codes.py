@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ciintel_analytics.ingest.intake import LoosePart
 from ciintel_analytics.ingest.records import Records
-from ciintel_analytics.model.runs import RunError
+from ciintel_analytics.model.runs import FAILED_RUNNER, RunError
 
 
 def heeded(parts: Sequence[LoosePart], records: Records) -> Sequence[LoosePart]:
@@ -25,5 +25,7 @@ def heeded(parts: Sequence[LoosePart], records: Records) -> Sequence[LoosePart]:
 
 
 def _with_error(loose: LoosePart) -> LoosePart:
-    error = RunError("", f"the test runner exited with {loose.facts.exit_code}, and its report shows no failure")
+    error = RunError(
+        FAILED_RUNNER, f"the test runner exited with {loose.facts.exit_code}, and its report shows no failure"
+    )
     return replace(loose, part=replace(loose.part, errors=(error,)))

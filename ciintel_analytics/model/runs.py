@@ -31,6 +31,10 @@ class RunError(NamedTuple):
     message: str
 
 
+FAILED_RUNNER = "the runner's exit code"
+"""The scope of an error that nothing else tells of. Its cause is unknown, so one on the base excuses no other."""
+
+
 class UnreadFiles(NamedTuple):
     """How many files of an input were not read."""
 

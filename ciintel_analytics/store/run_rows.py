@@ -6,7 +6,7 @@ import polars as pl
 
 from ciintel_analytics.ingest.load import Load, Rows
 from ciintel_analytics.ingest.messages import storable
-from ciintel_analytics.model.runs import Part, Run, content_id
+from ciintel_analytics.model.runs import FAILED_RUNNER, Part, Run, content_id
 from ciintel_analytics.store.tables import SMALL
 
 
@@ -19,6 +19,13 @@ def rows_of(load: Load, with_new_parts: Sequence[Run]) -> Iterator[Rows]:
     runs = [(run.run_id, run) for run in load.runs]
     errors = [
         (part_id(run.run_id, part), *error) for run in with_new_parts for part in run.parts for error in part.errors
+    ]
+    errors += [  # an exit code is no part of a report, so it can come later
+        (part_id(run_id, part), *error)
+        for run_id, run in runs
+        for part in run.parts
+        for error in part.errors
+        if error.scope == FAILED_RUNNER
     ]
     yield from _rows("run_errors", errors, "message")
     yield from _rows("run_metadata", [(run_id, *pair) for run_id, run in runs for pair in run.metadata], "value")

@@ -1,5 +1,6 @@
 """What the files of one folder mean together: retries, one run in two formats, and reports that we cannot read."""
 
+import os
 import zipfile
 
 import pytest
@@ -51,10 +52,33 @@ def test_the_same_tests_on_another_framework_are_no_retry(history):
 )
 def test_a_failing_exit_code_that_no_report_explains_is_a_run_error(history, code, letter, broke):
     junit("out/1/a.xml", {"a": "P"}), junit("out/1/b.xml", {"b": letter}), junit("out/2/c.xml", {"c": "F"})
+    history.ingest("out", run="build")
     write("out/1/run.json", {"run": "build", "exit_code": code})
     write("out/2/run.json", {"run": "build", "exit_code": 1})
     history.ingest("out")
     assert history.runs()["run_errors"].to_list() == [broke]
+
+
+def test_a_failing_exit_code_on_the_base_excuses_none(history):
+    junit("out/a.xml", {"a": "P"}), write("out/run.json", {"exit_code": 1})
+    assert history.gate(baseline="out", current="out").exit_code == 1
+
+
+@pytest.mark.parametrize("glob", ["out/**/*.xml", "./out/*/xml/*.xml", "out/*/xml"])
+def test_a_glob_loses_no_run_json(history, glob):
+    junit("base.xml", {"a": "P"}), junit("out/1/xml/a.xml", {"a": "P"})
+    trx("out/left out/a.trx", {"b": "Failed"}), write("out/left out/run.json", {})
+    codes = [history.gate(baseline="base.xml", current=glob).exit_code]
+    for shard in (1, 2):
+        write(f"out/{shard}/run.json", {"exit_code": 2})
+        codes.append(history.gate(baseline="base.xml", current=glob).exit_code)
+    assert codes == [0, 1, 3]
+
+
+def test_a_second_current_never_replaces_the_first(cli):
+    red, green = junit("red.xml", {"a": "F"}), junit("green.xml", {"a": "P"})
+    ran = cli("gate", "--baseline", green, "--current", red, "--current", green)
+    assert (ran.code, "once each" in ran.err) == (3, True)
 
 
 def test_a_browsers_trace_and_a_status_file_are_passed_over(history):
@@ -125,7 +149,7 @@ def test_files_are_ignored_on_purpose_and_the_gate_counts_them(cli, history):
     assert cli(*gate).code == cli("ingest", "out").code == 3
     ran = cli(*gate, "--ignore", "**/T*.xml")
     assert (ran.code, "2 files passed over, as not test reports; 2 files ignored" in ran.out) == (0, True)
-    assert history.ingest("out", ignore=["*.zip"]).ignored == 2
+    assert history.ingest("out", ignore=[os.path.abspath("out/*.zip")]).ignored == 2
 
 
 def test_a_change_that_ignores_more_is_named_and_no_glob_hides_a_dead_shard(history, repo):
