@@ -3,7 +3,6 @@
 import glob
 import io
 import os
-import re
 import time
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -16,7 +15,6 @@ from msgspec.structs import replace
 from ciintel_analytics.ingest.inputs import Upload
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.globs import glob_regex
 from ciintel_analytics.model.phrases import natural
 from ciintel_analytics.model.runs import RunFacts
 from ciintel_analytics.readers.export import is_export
@@ -43,21 +41,6 @@ class Listing(Struct, frozen=True):
     exports: tuple[Path, ...]
     lone: bool
     """The call names one path, so with --each the children of an archive are the runs."""
-
-
-class Ignored:
-    """A glob matches the end of a file's path, or of a folder above it. A run.json is never passed over."""
-
-    def __init__(self, globs: Sequence[str]) -> None:
-        globs = [glob.removeprefix(os.path.join(os.getcwd(), "")) for glob in globs]
-        patterns = [glob_regex(glob.replace("\\", "/").removeprefix("./").strip("/")) for glob in globs]
-        self._pattern = re.compile(f"(?:^|/)(?:{'|'.join(patterns)})(?:/|$)") if patterns else None
-
-    def __contains__(self, found: Found) -> bool:
-        name = found.source.name
-        if self._pattern is None or os.path.basename(name) == RUN_FILE:
-            return False
-        return bool(self._pattern.search(name.replace(os.sep, "/")))
 
 
 def discover(paths: Sequence[str | Path | Upload]) -> Listing:

@@ -12,7 +12,8 @@ from msgspec import Struct
 
 from ciintel_analytics.ingest.archives import unpacked
 from ciintel_analytics.ingest.collector import Collector
-from ciintel_analytics.ingest.discovery import Found, Ignored, discover
+from ciintel_analytics.ingest.discovery import Found, discover
+from ciintel_analytics.ingest.ignoring import Ignored
 from ciintel_analytics.ingest.inputs import Input, Upload
 from ciintel_analytics.ingest.other_files import refuse_unless_foreign
 from ciintel_analytics.ingest.records import Records

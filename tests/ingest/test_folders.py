@@ -152,6 +152,11 @@ def test_files_are_ignored_on_purpose_and_the_gate_counts_them(cli, history):
     assert history.ingest("out", ignore=[os.path.abspath("out/*.zip")]).ignored == 2
 
 
+def test_an_absolute_glob_ignores_no_namesake_elsewhere(history):
+    history.ingest(junit("a.xml", {"a": "P"}), junit("out/a.xml", {"b": "F"}), ignore=[os.path.abspath("a.xml")])
+    assert outcomes(history) == {"b": "failed"}
+
+
 def test_a_change_that_ignores_more_is_named_and_no_glob_hides_a_dead_shard(history, repo):
     repo.commit({"a": "1"})
     repo.git("checkout", "--quiet", "-b", "topic")
