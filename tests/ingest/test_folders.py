@@ -149,6 +149,7 @@ def test_files_are_ignored_on_purpose_and_the_gate_counts_them(cli, history):
     assert cli(*gate).code == cli("ingest", "out").code == 3
     ran = cli(*gate, "--ignore", "**/T*.xml")
     assert (ran.code, "2 files passed over, as not test reports; 2 files ignored" in ran.out) == (0, True)
+    assert history.ingest("out", ignore=["*.zip"]).ignored == 2
     assert history.ingest("out", ignore=[os.path.abspath("out/*.zip")]).ignored == 2
 
 

@@ -136,7 +136,7 @@ TAP = """
 > shop@1.0.0 test
 
 TAP version 14
-ok 1 - issue \\#5
+ok 1 - row \\#5
 not ok 2 - later # TODO soon
 ok 3 # SKIP no database
 # Subtest: group
@@ -159,7 +159,7 @@ ok 5 - other
 def test_tap(history):
     history.ingest(write("r.txt", TAP))
     skipped = {"later": "skipped", "test 3": "skipped"}
-    assert outcomes(history) == {"issue #5": "passed", "group": "failed", "other": "passed"} | skipped
+    assert outcomes(history) == {"row #5": "passed", "group": "failed", "other": "passed"} | skipped
     assert (failures(history), errors(history)) == ([("", "group", 12, "inner: got 3")], {})
 
 
