@@ -92,8 +92,8 @@ def _respelled(old: pl.DataFrame, new: pl.DataFrame) -> Iterator[tuple[str, str]
         bare = pl.when(is_masked).then(pl.col("name").str.replace(NAME_MARK, "")).otherwise("name")
         # Where masking made several tests alike, nothing says which of them an older one was.
         marked = pl.col("name").filter(pl.col("name") != pl.col("bare"))
-        is_alone = (marked.n_unique() + marked.str.contains(" #[0-9]+$").any() <= 1).over("classname", "bare")
-        newer = new.with_columns(bare=bare).filter(is_alone).with_columns(name="bare")
+        is_alone = (marked.n_unique() <= 1) & ~marked.str.contains(" #[0-9]+$").any()
+        newer = new.with_columns(bare=bare).filter(is_alone.over("classname", "bare")).with_columns(name="bare")
         yield from plain.join(newer, on=["classname", "name"]).select("test_id", "test_id_right").iter_rows()
 
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from ciintel_analytics.analysis.catalog import tables_in
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.secrets import MASK, SECRET_KEY, SIGNS, groups, holds_names
+from ciintel_analytics.model.secrets import MASK, SECRET_KEY, SIGNS, holds_names, rules
 from ciintel_analytics.readers import export
 from ciintel_analytics.store.database import Database, first_line, sql_text, used
 from ciintel_analytics.store.export import manifests, reading
@@ -45,7 +45,7 @@ def _session(spark: Any) -> Any:
 
 def _masked(column: str) -> Any:
     text = clean = functions.col(column)
-    for rule in (rule for _, rules in groups(holds_names(column)) for rule in rules):
+    for rule in rules(holds_names(column)):
         clean = functions.regexp_replace(clean, rule.pattern, f"$1{rule.replacement}$2")
     clean = functions.when(text.rlike(SIGNS), clean).otherwise(text)
     return (

@@ -130,10 +130,15 @@ SECRET_KEY = rf"(?:{_STRONG}|(?i:token|credentials?))$"
 """A key of metadata whose whole value is secret."""
 
 
-def groups(is_name: bool) -> tuple[tuple[str, tuple[Rule, ...]], ...]:
+def _groups(is_name: bool) -> tuple[tuple[str, tuple[Rule, ...]], ...]:
     """The rules in order, each group after its sign. In a test's name, `token=expired` tells one case from another."""
     spared = (_CASE_OF_A_TEST,) if is_name else ()
     return (_SHAPE_SIGN, _BY_SHAPE), (_KEY_SIGN, (*_TYPED, *spared, *_BY_KEY))
+
+
+def rules(is_name: bool) -> list[Rule]:
+    """For an engine that runs them all on each text that has any of the `SIGNS`."""
+    return [rule for _, group in _groups(is_name) for rule in group]
 
 
 def masked_names(names: pl.Series) -> pl.Series:
@@ -153,10 +158,10 @@ def masked(texts: pl.Series) -> pl.Series:
     """The column's name says whether these are the names of tests."""
     if texts.null_count() == texts.len():
         return texts
-    for sign, rules in groups(holds_names(texts.name)):
+    for sign, group in _groups(holds_names(texts.name)):
         if len(suspects := texts.filter(texts.str.contains(sign)).unique()):
             clean = suspects
-            for rule in rules:
+            for rule in group:
                 clean = clean.str.replace_all(rule.pattern, f"${{1}}{rule.replacement}${{2}}")
             texts = texts.replace(suspects, clean)
     return texts

@@ -6,24 +6,22 @@ from pathlib import Path
 import polars as pl
 
 from ciintel_analytics.store.database import Database, literal
-from ciintel_analytics.store.masking import FIRST_MASKED_FORMAT, in_need_of_masking, masked_sql
+from ciintel_analytics.store.masking import FIRST_MASKED_FORMAT, all_columns, in_need_of_masking
+from ciintel_analytics.store.schema import stored_columns
 from ciintel_analytics.store.tables import RESULTS, RUNS, TABLES, Table
-
-_COLUMNS = "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = 'ciintel_before'"
 
 
 def copy_store(database: Database, source: Path, without_runs: Sequence[str]) -> None:
     """Text is masked on its way, so that no secret is ever written to the new file."""
     database.put("doomed", pl.DataFrame({"run_id": without_runs}, {"run_id": pl.String}))
     database.run(f"ATTACH {literal(str(source.resolve()))} AS ciintel_before (READ_ONLY)")
-    has = set(database.rows(_COLUMNS))
+    has = stored_columns(database, "ciintel_before")
     held = {f"ciintel_before.{table.name}": table for table in TABLES if table.name in dict(has)}
     texts = {name: [text for text in table.free_text if (table.name, text) in has] for name, table in held.items()}
     is_masked = database.value("SELECT max(version) FROM ciintel_before.store_format") >= FIRST_MASKED_FORMAT
     unsafe = set() if is_masked else in_need_of_masking(database, texts)
     for name, table in held.items():
-        masks = ", ".join(f"{masked_sql(text)} AS {text}" for text in texts[name])
-        columns = f"* REPLACE ({masks})" if name in unsafe else "*"
+        columns = all_columns(texts[name] if name in unsafe else ())
         ordered = "ORDER BY run_key, test_key" if table is RESULTS else ""  # they compress best that way
         kept = _kept(table) if without_runs else ""
         database.run(f"INSERT INTO {table.name} BY NAME SELECT {columns} FROM {name} {kept} {ordered}")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import polars as pl
 
-from ciintel_analytics.model.secrets import MASK, SECRET_KEY, SIGNS, groups, holds_names, masked
+from ciintel_analytics.model.secrets import MASK, SECRET_KEY, SIGNS, holds_names, masked, rules
 from ciintel_analytics.store.database import Database, literal
 from ciintel_analytics.store.tables import TABLES, Table
 
@@ -31,10 +31,15 @@ def masked_sql(column: str) -> str:
     return clean
 
 
+def all_columns(texts: Collection[str]) -> str:
+    """A SELECT list of every column, with these masked."""
+    return f"* REPLACE ({', '.join(f'{masked_sql(text)} AS {text}' for text in texts)})" if texts else "*"
+
+
 def define_masked(database: Database) -> None:
     for kind in ("text", "name"):
         clean = "text"
-        for rule in (rule for _, rules in groups(kind == "name") for rule in rules):
+        for rule in rules(kind == "name"):
             clean = f"regexp_replace({clean}, {literal(rule.pattern)}, '\\1{rule.replacement}\\2', 'g')"
         body = f"CASE WHEN regexp_matches(text, {literal(SIGNS)}) THEN {clean} ELSE text END"
         database.run(f"CREATE OR REPLACE TEMP MACRO masked_{kind}(text) AS {body}")

@@ -6,7 +6,7 @@ import polars as pl
 
 from ciintel_analytics.ingest.load import Load, Rows
 from ciintel_analytics.ingest.messages import storable
-from ciintel_analytics.model.runs import FAILED_RUNNER, Part, Run, content_id
+from ciintel_analytics.model.runs import FAILED_RUNNER, Part, Run, RunError, content_id
 from ciintel_analytics.store.tables import SMALL
 
 
@@ -17,17 +17,9 @@ def part_id(run_id: str, part: Part) -> str:
 
 def rows_of(load: Load, with_new_parts: Sequence[Run]) -> Iterator[Rows]:
     runs = [(run.run_id, run) for run in load.runs]
-    errors = [
-        (part_id(run.run_id, part), *error) for run in with_new_parts for part in run.parts for error in part.errors
-    ]
-    errors += [  # an exit code is no part of a report, so it can come later
-        (part_id(run_id, part), *error)
-        for run_id, run in runs
-        for part in run.parts
-        for error in part.errors
-        if error.scope == FAILED_RUNNER
-    ]
-    yield from _rows("run_errors", errors, "message")
+    late = _errors(load.runs)  # an exit code is no part of a report, so it can come after the report is stored
+    errors = [*_errors(with_new_parts), *((part, error) for part, error in late if error.scope == FAILED_RUNNER)]
+    yield from _rows("run_errors", [(part, *error) for part, error in errors], "message")
     yield from _rows("run_metadata", [(run_id, *pair) for run_id, run in runs for pair in run.metadata], "value")
     yield from _rows("run_changes", [(run_id, *change) for run_id, run in runs for change in run.changes])
     yield from _rows("shards", [(run_id, *shard) for run_id, run in runs for shard in run.shards])
@@ -39,6 +31,10 @@ def rows_of(load: Load, with_new_parts: Sequence[Run]) -> Iterator[Rows]:
             "grader_scores",
             grades.with_columns(part_id=part, test_id=load.records.tests["test_id"].gather(grades["test"])),
         )
+
+
+def _errors(runs: Sequence[Run]) -> Iterator[tuple[str, RunError]]:
+    return ((part_id(run.run_id, part), error) for run in runs for part in run.parts for error in part.errors)
 
 
 def _rows(table: str, rows: Sequence[tuple[object, ...]], *free_text: str) -> Iterator[Rows]:

@@ -43,3 +43,9 @@ def _definition(table: Table) -> str:
     defaults = {name: f" DEFAULT {value}" for name, value in table.defaults.items()}
     columns = [f"{name} {kind}{defaults.get(name, '')}" for name, kind in sql_types(table.columns).items()]
     return f"CREATE TABLE {table.name} ({', '.join(columns)})"
+
+
+def stored_columns(database: Database, catalog: str) -> set[tuple[str, str]]:
+    """Each table and column that an attached store has. One of an older format lacks some."""
+    query = "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = $catalog"
+    return set(database.rows(query, {"catalog": catalog}))

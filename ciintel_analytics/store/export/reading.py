@@ -10,7 +10,7 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.store import rows, schema
 from ciintel_analytics.store.database import FAULTS, Database, first_line, is_damage, literal, sql_text
 from ciintel_analytics.store.export import manifests
-from ciintel_analytics.store.masking import in_need_of_masking, masked_sql
+from ciintel_analytics.store.masking import all_columns, in_need_of_masking
 from ciintel_analytics.store.tables import BIG, EXPORTED, SMALL
 
 Files = Mapping[str, list[str]]
@@ -30,9 +30,8 @@ def name_files(database: Database, folder: Path, files: Files, is_masked: bool =
         database.run(f"CREATE TEMP VIEW exported_{name} AS {select}")
     texts = {f"exported_{name}": EXPORTED[name].free_text for name, paths in files.items() if paths and not is_masked}
     for view in in_need_of_masking(database, texts):
-        masks = ", ".join(f"{masked_sql(column)} AS {column}" for column in texts[view])
         select = selects[view.removeprefix("exported_")]
-        database.run(f"CREATE OR REPLACE TEMP VIEW {view} AS SELECT * REPLACE ({masks}) {select}")
+        database.run(f"CREATE OR REPLACE TEMP VIEW {view} AS SELECT {all_columns(texts[view])} {select}")
 
 
 def _select(folder: Path, name: str, paths: list[str]) -> str:

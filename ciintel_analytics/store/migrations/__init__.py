@@ -12,7 +12,6 @@ from ciintel_analytics.store.tables import TABLES
 
 _FILES = {int(path.name.partition("_")[0]): path for path in Path(__file__).parent.glob("*.sql")}
 FORMAT = max(_FILES)
-_COLUMNS = "SELECT table_name, column_name FROM duckdb_columns() WHERE database_name = current_database()"
 
 
 def migrate(database: Database, version: int) -> bool:
@@ -30,8 +29,8 @@ def migrate(database: Database, version: int) -> bool:
 def present_as_migrated(database: Database, version: int) -> None:
     """Let a read-only connection see the store as a migration would leave it, through views that last as long as it."""
     if version < FORMAT:
-        has = set(database.rows(_COLUMNS))
-        catalog = database.value("SELECT current_database()").replace('"', '""')
+        store = database.value("SELECT current_database()")
+        has, catalog = schema.stored_columns(database, store), store.replace('"', '""')
         texts = {table.name: [name for name in table.free_text if (table.name, name) in has] for table in TABLES}
         exposed = in_need_of_masking(database, texts) if version < FIRST_MASKED_FORMAT else set()
         for table in TABLES:
