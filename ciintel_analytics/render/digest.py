@@ -18,8 +18,9 @@ _CELL_CHARS = 140
 _FORGE = re.compile(r"https://[\w.-]+(:\d+)?/[\w./~%-]+")
 _PERIOD = listing(
     "No runs.",
-    "suite, variant, runs, pass_rate, previous_pass_rate=rate before, score, previous_score=score before, "
-    "red_runs=runs turned red by flakes, time_lost_ms=time lost, previous_time_lost_ms=lost before",
+    "suite, variant, runs, pass_rate, previous_pass_rate=rate before, all_pass_rate=pass every trial, score, "
+    "previous_score=score before, red_runs=runs turned red by flakes, time_lost_ms=time lost, "
+    "previous_time_lost_ms=lost before",
 )
 _CURED = listing(
     "",

@@ -20,8 +20,8 @@ _RUNS = ", ".join(f"status_{n}=run {n}" for n in range(1, 100))
 LISTINGS = {
     "runs": listing(
         "No runs are stored.",
-        "run, suite, variant, commit_sha=commit, pass_rate=pass, failed, tests, branch, started_at=started, flaky,"
-        " run_errors=errors, run_id=id",
+        "run, suite, variant, commit_sha=commit, pass_rate=pass, all_pass_rate=all pass, failed, tests, branch, "
+        "started_at=started, flaky, run_errors=errors, run_id=id",
     ),
     "test": listing(
         "It has no results there.",
@@ -30,8 +30,8 @@ LISTINGS = {
     ),
     "trend": listing(
         "No runs match.",
-        "suite, variant, period, runs, pass_rate=pass, flake_rate=flakes, score, score_drop=drop, "
-        "duration_ms=time, regressions=broke, incident, failed, tests",
+        "suite, variant, period, runs, pass_rate=pass, all_pass_rate=all pass, flake_rate=flakes, score, "
+        "score_drop=drop, duration_ms=time, regressions=broke, incident, failed, tests",
     ),
     "golden": listing(
         "No test is golden. Mark some with --golden, or with `golden` in ciintel.toml.",

@@ -12,6 +12,8 @@ from ciintel_analytics.render.text import markdown, printable
 
 _UNSAFE_JSON = re.compile("[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]|#(?=#\\w*\\[)")
 _ONLY_IF_ANY = ("flaky", "run_errors", "incident", "score_drop", "too_noisy", "ongoing", "expired")
+_BESIDE = {"all_pass_rate": "pass_rate"}
+"""Columns that are shown only where they differ from another, as they do where tests have several trials."""
 
 
 def safe_json(text: str) -> str:
@@ -62,6 +64,7 @@ def for_reading(frame: pl.DataFrame, headings: Mapping[str, str], always: Contai
         values = frame[column]
         blank = values.null_count() == len(values) or (column in _ONLY_IF_ANY and not values.cast(pl.Boolean).any())
         blank = blank or (values.dtype == pl.List and not values.list.len().sum())
+        blank = blank or (column in _BESIDE and (values == frame[_BESIDE[column]]).all())
         constant = column in ("suite", "variant", "runs") and values.n_unique() == 1
         if column in always or not (blank or constant):
             telling.append(column)

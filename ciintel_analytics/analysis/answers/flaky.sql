@@ -2,15 +2,20 @@
 -- One row per test and variant. Every figure is for the test's current period, and the interval is Wilson's 95%.
 -- Columns: suite, variant, classname, name, flake_rate, rate_low, rate_high, flakes, runs, evidence, trend,
 --   red_runs, time_lost_ms, since_commit, since_at, last_failure_commit, last_failure_at, last_message, recent,
---   file, test_id.
-WITH rated AS (
+--   file, test_id, trials, flaky_trials.
+WITH counted AS (
+    SELECT f.*, runs + coalesce(more_trials, 0) AS trials, flakes + coalesce(more_failures, 0) AS flaky_trials
+    FROM flake_records AS f
+    LEFT JOIN further_trials USING (series, test_key)
+    WHERE flaky
+),
+rated AS (
     SELECT
         *,
-        flakes / runs AS flake_rate,
-        (flakes + 1.9208) / (runs + 3.8416) AS centre,
-        1.96 * sqrt(flakes * (runs - flakes) / runs + 0.9604) / (runs + 3.8416) AS margin
-    FROM flake_records
-    WHERE flaky
+        flaky_trials / trials AS flake_rate,
+        (flaky_trials + 1.9208) / (trials + 3.8416) AS centre,
+        1.96 * sqrt(flaky_trials * (1 - flake_rate) + 0.9604) / (trials + 3.8416) AS margin
+    FROM counted
 )
 SELECT
     first.suite, first.variant, classname, name, flake_rate,
@@ -30,7 +35,7 @@ SELECT
     latest.commit_sha AS last_failure_commit,
     latest.started_at AS last_failure_at,
     message AS last_message,
-    recent, file, test_id
+    recent, file, test_id, trials, flaky_trials
 FROM rated
 JOIN test_facts USING (test_key)
 JOIN strips USING (series, test_key)

@@ -8,8 +8,8 @@ SELECT
     coalesce(sum(tests), 0) AS results,
     min(started_at) AS first_run_at,
     max(started_at) AS last_run_at,
-    arg_max(passed / nullif(passed + failed, 0), (mainline, run_order)) AS pass_rate
+    arg_max(passed_trials / nullif(trials, 0), (mainline, run_order)) AS pass_rate
 FROM wanted_runs
-LEFT JOIN run_totals USING (run_key)
+LEFT JOIN run_trials USING (run_key)
 GROUP BY ALL
 ORDER BY suite, variant

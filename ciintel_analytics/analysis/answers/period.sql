@@ -1,7 +1,7 @@
 -- How does the period from `$since` compare with the one of the same length before it, from `$before`?
 -- One row per suite and variant.
--- Columns: suite, variant, runs, pass_rate, previous_pass_rate, score, previous_score, red_runs (turned red by a
---   flake), time_lost_ms, previous_time_lost_ms.
+-- Columns: suite, variant, runs, pass_rate, previous_pass_rate, all_pass_rate, score, previous_score, red_runs
+--   (turned red by a flake), time_lost_ms, previous_time_lost_ms.
 WITH red AS (
     SELECT DISTINCT slot
     FROM flake_runs AS f
@@ -15,14 +15,15 @@ dated AS (
         started_at >= $before AND started_at < $since AS previous,
         slot IN (SELECT slot FROM red) AS turned_red
     FROM line
-    LEFT JOIN run_totals USING (run_key)
+    LEFT JOIN run_trials USING (run_key)
     LEFT JOIN lost_time USING (run_key)
 )
 SELECT
     suite, variant,
     count(*) FILTER (now) AS runs,
-    sum(passed) FILTER (now) / nullif(sum(passed + failed) FILTER (now), 0) AS pass_rate,
-    sum(passed) FILTER (previous) / nullif(sum(passed + failed) FILTER (previous), 0) AS previous_pass_rate,
+    sum(passed_trials) FILTER (now) / nullif(sum(trials) FILTER (now), 0) AS pass_rate,
+    sum(passed_trials) FILTER (previous) / nullif(sum(trials) FILTER (previous), 0) AS previous_pass_rate,
+    sum(passed) FILTER (now) / nullif(sum(passed + failed) FILTER (now), 0) AS all_pass_rate,
     round(sum(score_sum) FILTER (now) / nullif(sum(scored) FILTER (now), 0), 9) AS score,
     round(sum(score_sum) FILTER (previous) / nullif(sum(scored) FILTER (previous), 0), 9) AS previous_score,
     count(*) FILTER (now AND turned_red) AS red_runs,

@@ -11,26 +11,17 @@ WITH records AS (
 periods AS (
     SELECT
         series, test_key, t.passes, t.last_slot,
-        CASE WHEN f.cured THEN f.latest_slot + 1 ELSE coalesce(f.from_slot, 0) END AS from_slot,
         CASE WHEN f.cured THEN f.quiet ELSE coalesce(f.runs, t.passes) END AS runs,
         CASE WHEN f.cured THEN f.quiet ELSE coalesce(f.own_runs, t.passes) END AS own_runs,
         CASE WHEN NOT f.cured THEN f.flakes ELSE 0 END AS flakes,
         CASE WHEN NOT f.cured THEN f.own_red_runs ELSE 0 END AS red_runs,
+        coalesce(CASE WHEN f.cured THEN quiet_trials ELSE more_trials END, 0) AS more_trials,
+        coalesce(CASE WHEN NOT f.cured THEN more_failures END, 0) AS more_failures,
         f.flaky IS true AS listed,
         f.cured IS true AS cured
     FROM test_totals AS t
     LEFT JOIN records AS f USING (series, test_key)
-),
-extras AS (
-    SELECT p.series, p.test_key, sum(trials - 1) AS trials, sum(greatest(failed_trials - 1, 0)) AS failed_trials
-    FROM repeats AS r
-    JOIN timeline AS l USING (run_key)
-    LEFT JOIN aliases AS a ON a.own_key = r.test_key
-    JOIN periods AS p ON p.series = l.series AND p.test_key = coalesce(a.test_key, r.test_key)
-    ANTI JOIN (SELECT * FROM episodes WHERE is_break) AS b
-        ON b.test_key = p.test_key AND l.slot BETWEEN b.first_slot AND b.last_slot
-    WHERE NOT incident AND l.slot >= from_slot
-    GROUP BY ALL
+    LEFT JOIN further_trials USING (series, test_key)
 ),
 streaks AS (
     SELECT e.series, test_key, e.runs AS streak, is_break AS broken, commit_sha AS broken_commit
@@ -44,8 +35,8 @@ SELECT
     r.status AS baseline_status,
     r.golden,
     runs, flakes, own_runs, red_runs,
-    own_runs + coalesce(e.trials, 0) AS past_trials,
-    red_runs + coalesce(e.failed_trials, 0) AS past_failed_trials,
+    own_runs + more_trials AS past_trials,
+    red_runs + more_failures AS past_failed_trials,
     listed, cured, passes,
     (series, test_key) NOT IN (SELECT (series, test_key) FROM spans WHERE failing OR mixed) AS spotless,
     streak, broken, broken_commit,
@@ -55,5 +46,4 @@ FROM periods
 FULL JOIN reference_results AS r USING (series, test_key)
 JOIN (SELECT DISTINCT series, variant, last_slot AS newest_slot FROM line) USING (series)
 JOIN test_facts USING (test_key)
-LEFT JOIN extras AS e USING (series, test_key)
 LEFT JOIN streaks USING (series, test_key)

@@ -122,6 +122,7 @@ judged AS (
         CAST(coalesce(seen.red_runs, 0) + coalesce(c.runs, 0) AS INTEGER) AS witnesses,
         p.red_runs AS own_red_runs,
         p.episodes >= 2 OR (from_slot IS NULL AND commits >= 2) AS scattered,
+        l.noisy,
         CAST(t.passes + w.failing_runs - p.runs_before AS INTEGER) AS own_runs,
         CAST(t.passes + w.failing_runs - w.reach AS INTEGER) AS quiet,
         (w.reach - p.runs_before) / (t.passes + w.failing_runs - p.runs_before) AS active_share,
@@ -135,13 +136,18 @@ judged AS (
     LEFT JOIN long_broken AS b USING (series, test_key)
     LEFT JOIN by_witnesses AS seen USING (series, test_key)
     LEFT JOIN witness_counts AS c USING (series, test_key)
-    JOIN line AS l ON l.slot = p.since_slot
+    JOIN timeline AS l ON l.slot = p.since_slot
     JOIN scatter AS k ON k.suite = l.suite AND k.test_key = p.test_key
 )
 SELECT
     series, test_key, since_slot, latest_slot, from_slot, own_runs + witnesses AS runs, flakes, red_runs,
     own_runs, own_red_runs, quiet, quiet_chance, flaky_slots / own_runs - earlier_rate AS rate_change,
-    CASE WHEN mixed THEN 'mixed attempts' WHEN disagrees THEN 'same commit' ELSE 'scattered' END AS evidence,
+    CASE
+        WHEN mixed THEN 'mixed attempts'
+        WHEN disagrees THEN 'same commit'
+        WHEN scattered THEN 'scattered'
+        WHEN noisy THEN 'noisy suite'
+    END AS evidence,
     cured,
-    NOT cured AND NOT retired AND (mixed OR disagrees OR scattered) AND (flakes >= 3 OR quiet <= 100) AS flaky
+    NOT cured AND NOT retired AND evidence IS NOT NULL AND (flakes >= 3 OR quiet <= 100) AS flaky
 FROM judged

@@ -44,14 +44,22 @@ def top_flaky(flaky: pl.DataFrame) -> Chart:
     if flaky.is_empty():
         return nothing(title, "No test is flaky now.")
     base = chart_of(
-        flaky, "flake_rate", "rate_low", "rate_high", "flakes", "runs", "red_runs", "evidence", test=labels(flaky)
+        flaky,
+        "flake_rate",
+        "rate_low",
+        "rate_high",
+        "flaky_trials",
+        "trials",
+        "red_runs",
+        "evidence",
+        test=labels(flaky),
     ).encode(
         y=names_axis(),
         tooltip=[
             alt.Tooltip("test:N", title="Test"),
             alt.Tooltip("flake_rate:Q", title="Flake rate", format=".1%"),
-            alt.Tooltip("flakes:Q", title="Flakes"),
-            alt.Tooltip("runs:Q", title="Runs"),
+            alt.Tooltip("flaky_trials:Q", title="Flakes"),
+            alt.Tooltip("trials:Q", title="Trials"),
             alt.Tooltip("red_runs:Q", title="Runs turned red"),
             alt.Tooltip("evidence:N", title="Evidence"),
         ],

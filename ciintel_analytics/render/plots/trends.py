@@ -83,7 +83,7 @@ def _panel(trend: pl.DataFrame, measure: str, title: str) -> Chart:
     ]
     notes = [f"the {len(SERIES)} most run of {len(variants)} variants"] if len(variants) > len(SERIES) else []
     if measure == "flake_rate":
-        notes.insert(0, "Share of results that flaked")
+        notes.insert(0, "Share of results, or of trials, that flaked")
     else:
         if trend["regressions"].sum():
             size = alt.Size(
