@@ -5,7 +5,20 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ciintel_analytics.cli.feedback import ProgressLine, complain
-from ciintel_analytics.cli.options import Branch, Db, Engine, Format, Ignore, Repo, Suite, Variant, open_history, pair
+from ciintel_analytics.cli.options import (
+    Branch,
+    Db,
+    Engine,
+    Format,
+    Ignore,
+    PassScore,
+    Repo,
+    Scorer,
+    Suite,
+    Variant,
+    open_history,
+    pair,
+)
 
 
 def ingest(
@@ -23,6 +36,8 @@ def ingest(
     metadata: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A key of your own. Repeatable.")] = None,
     skip_bad: Annotated[bool, Option("--skip-bad", help="Load the good runs, and list the others.")] = False,
     ignore: Ignore = None,
+    scorer: Scorer = None,
+    pass_score: PassScore = None,
     db: Db = None,
     repo: Repo = ".",
 ) -> None:
@@ -43,6 +58,8 @@ def ingest(
             metadata=dict(map(pair, metadata or ())),
             skip_bad=skip_bad,
             ignore=ignore or (),
+            scorer=scorer,
+            pass_score=pass_score,
             progress=progress,
         )
     say(summary)

@@ -13,7 +13,9 @@ from ciintel_analytics.cli.options import (
     Format,
     Golden,
     Ignore,
+    PassScore,
     Repo,
+    Scorer,
     Since,
     Suite,
     Variant,
@@ -53,6 +55,8 @@ def gate(
     ] = None,
     false_alarm_rate: _Rate = None,
     ignore: Ignore = None,
+    scorer: Scorer = None,
+    pass_score: PassScore = None,
     format: Annotated[
         Literal["human", "json", "markdown", "github-actions"], Option("--format", "-f", case_sensitive=False)
     ] = "human",
@@ -87,6 +91,8 @@ def gate(
         on_new_flakes=on_new_flakes,
         false_alarm_rate=false_alarm_rate,
         ignore=ignore or (),
+        scorer=scorer,
+        pass_score=pass_score,
         suite=suite,
         variant=variant,
         commit=commit,

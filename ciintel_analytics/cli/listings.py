@@ -4,7 +4,19 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from ciintel_analytics.cli.options import Db, Format, Golden, Ignore, Limit, Owner, Repo, listing, open_history
+from ciintel_analytics.cli.options import (
+    Db,
+    Format,
+    Golden,
+    Ignore,
+    Limit,
+    Owner,
+    PassScore,
+    Repo,
+    Scorer,
+    listing,
+    open_history,
+)
 
 
 @listing
@@ -22,6 +34,8 @@ def compare(
     runs: Annotated[list[str], Argument(help="Two or more files, folders or stored runs.")],
     summary: Annotated[bool, Option("--summary", help="Only the paired differences, with intervals.")] = False,
     ignore: Ignore = None,
+    scorer: Scorer = None,
+    pass_score: PassScore = None,
 ) -> None:
     """How do these runs differ, test by test?"""
 

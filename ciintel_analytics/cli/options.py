@@ -28,6 +28,8 @@ Since = Annotated[str | None, Option(metavar="WHEN", help="A date, or a span suc
 Limit = Annotated[int | None, Option(metavar="N", min=0, help="At most so many rows. 0 shows all.")]
 Owner = Annotated[str | None, Option(metavar="NAME", help="Only the tests that CODEOWNERS gives to this owner.")]
 Ignore = Annotated[list[str] | None, Option(metavar="GLOB", help="Files or folders to pass over unread. Repeatable.")]
+Scorer = Annotated[str | None, Option(metavar="NAME", help="For evals: the grader that decides and gives the score.")]
+PassScore = Annotated[float | None, Option(metavar="SCORE", help="For evals: the lowest score that passes.")]
 Golden = Annotated[
     list[str] | None, Option(metavar="PATTERN", help="Mark tests as golden, instead of ciintel.toml. Repeatable.")
 ]

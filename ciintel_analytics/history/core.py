@@ -19,6 +19,7 @@ from ciintel_analytics.ingest.inputs import Flags, Input, Upload
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.periods import When, start_of
 from ciintel_analytics.model.progress import Progress, silent
+from ciintel_analytics.model.settings import Settings
 
 if TYPE_CHECKING:
     from ciintel_analytics.history.charts import Charts
@@ -57,6 +58,8 @@ class History(Listings):
         metadata: Mapping[str, str] | None = None,
         skip_bad: bool = False,
         ignore: Sequence[str] = (),
+        scorer: str | None = None,
+        pass_score: float | None = None,
         repo: str | Path | None = None,
         progress: Progress = silent,
     ) -> "LoadSummary":
@@ -64,7 +67,7 @@ class History(Listings):
 
         Reports given together are shards of one run, unless `each` makes a run of every path, or of every child of
         a lone folder. With `skip_bad`, a run with a damaged file is left out instead of stopping the load. Files
-        that match a glob in `ignore` are not read.
+        that match a glob in `ignore` are not read. `scorer` and `pass_score` say which of an eval's trials passed.
         """
         from ciintel_analytics.ci.job import Job
         from ciintel_analytics.ingest.assemble import assemble
@@ -72,11 +75,9 @@ class History(Listings):
 
         path, checkout = self._place.store, self._place.checkout(repo)
         inputs = [one for given in paths for one in (given if isinstance(given, list | tuple | Iterator) else [given])]
-        named = {"suite": suite, "variant": variant, "commit_sha": commit, "branch": branch, "run": run}
-        ignore = [*checkout.settings.ignore, *as_list(ignore)]
-        flags = Flags.given(
-            **named, attempt=attempt, started_at=started_at, each=each, metadata=metadata, ignore=ignore
-        )
+        named: dict[str, Any] = {"suite": suite, "variant": variant, "commit_sha": commit, "branch": branch, "run": run}
+        reading = _reading(checkout.settings, ignore, scorer, pass_score)
+        flags = Flags.given(**named, attempt=attempt, started_at=started_at, each=each, metadata=metadata, **reading)
         load = assemble(inputs, flags, Job(checkout), skip_bad=skip_bad, progress=progress)
         return ingest(path, load, checkout, skip_bad, progress)
 
@@ -128,6 +129,8 @@ class History(Listings):
         on_new_flakes: str | None = None,
         false_alarm_rate: float | None = None,
         ignore: Sequence[str] = (),
+        scorer: str | None = None,
+        pass_score: float | None = None,
         suite: str | None = None,
         variant: str | None = None,
         commit: str | None = None,
@@ -158,9 +161,8 @@ class History(Listings):
         )
         settings = replace(checkout.settings, gate=policy, golden=tuple(as_list(golden)) or checkout.settings.golden)
         rules = Rules(settings, golden_is_given=bool(golden))
-        flags = Flags.given(
-            suite=suite, variant=variant, commit_sha=commit, ignore=[*settings.ignore, *as_list(ignore)]
-        )
+        reading = _reading(settings, ignore, scorer, pass_score)
+        flags = Flags.given(suite=suite, variant=variant, commit_sha=commit, **reading)
         sides = Sides(partial(self._place.open, checkout), checkout, flags)
         if baseline is None:
             from ciintel_analytics.gate import on_history
@@ -201,6 +203,8 @@ class History(Listings):
         *runs: Input,
         summary: bool = False,
         ignore: Sequence[str] = (),
+        scorer: str | None = None,
+        pass_score: float | None = None,
         suite: str | None = None,
         variant: str | None = None,
         branch: str | None = None,
@@ -217,7 +221,7 @@ class History(Listings):
         if len(runs) < 2:
             raise CiintelError("compare needs two runs or more: files, folders or stored runs.")
         checkout = self._place.checkout()
-        flags = Flags.given(suite=suite, variant=variant, ignore=[*checkout.settings.ignore, *as_list(ignore)])
+        flags = Flags.given(suite=suite, variant=variant, **_reading(checkout.settings, ignore, scorer, pass_score))
         sides = Sides(partial(self._place.open, checkout), checkout, flags, Filters(suite, variant, branch, since))
         with sides.alone(*runs) as (session, read):
             return filters.first(compare(session, read, summary), limit)
@@ -313,3 +317,8 @@ class History(Listings):
             return None
         with self._place.open(checkout := self._place.checkout()) as session:
             return session.ask("test_health", filters.with_golden(session, Scope(), checkout.settings.golden))
+
+
+def _reading(settings: Settings, ignore: Sequence[str], scorer: str | None, pass_score: float | None) -> dict[str, Any]:
+    """The keywords of `Flags.given` that say how files are read."""
+    return {"ignore": [*settings.ignore, *as_list(ignore)], "grading": settings.grading(scorer, pass_score)}

@@ -21,7 +21,7 @@ from ciintel_analytics.ingest.discovery import Found
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.phrases import natural
 from ciintel_analytics.readers import export
-from ciintel_analytics.readers.formats import reading
+from ciintel_analytics.readers.formats import reading, report_format
 from ciintel_analytics.readers.run_file import RUN_FILE
 from ciintel_analytics.readers.source import Source
 
@@ -54,9 +54,12 @@ def _unpacked(found: Found, split: bool, allowance: _Allowance, depth: int) -> I
     with reading(source.name, "an archive or report"):
         if source.head.startswith(b"\x1f\x8b"):
             source = Source(source.name, partial(_gunzipped, source), _least_size(source), source.modified)
+            source.neighbour = found.source.beside
         is_tar = source.head[257:262] == b"ustar"
     # Jars and office documents are zip files too, but hold no reports.
-    is_zip = source.name.lower().endswith(".zip") or (found.named and source.head.startswith(b"PK"))
+    is_zip = source.name.lower().endswith(".zip") or (
+        found.named and source.head.startswith(b"PK") and not report_format(source)
+    )
     if not is_tar and not is_zip:
         yield replace(found, source=source)
         return
@@ -76,6 +79,7 @@ def _unpacked(found: Found, split: bool, allowance: _Allowance, depth: int) -> I
         for path in sorted(paths, key=natural):
             child = posixpath.relpath(path, top or ".").partition("/")[0]
             unit = f"{source.name}/{child}" if split else found.unit
+            members[path].neighbour = partial(_member_in, members, posixpath.dirname(path))
             member = Found(members[path], False, _run_file(path, members) or found.run_file, unit, found.told)
             yield from _unpacked(member, False, allowance, depth + 1)
 
@@ -165,9 +169,13 @@ def _unique(name: str, seen: set[str]) -> str:
     return path
 
 
+def _member_in(members: dict[str, Source], folder: str, name: str) -> Source | None:
+    return members.get(posixpath.join(folder, name))
+
+
 def _run_file(path: str, members: dict[str, Source]) -> Source | None:
     while path:
         path = posixpath.dirname(path)
-        if found := members.get(posixpath.join(path, RUN_FILE)):
+        if found := _member_in(members, path, RUN_FILE):
             return found
     return None

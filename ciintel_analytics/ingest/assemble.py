@@ -31,7 +31,7 @@ def assemble(
     progress: Progress = silent,
 ) -> Load:
     """Read the inputs and group them into runs. With no job, nothing is attached from git or CI."""
-    taken = intake.read(inputs, flags.ignore, skip_bad, progress)
+    taken = intake.read(inputs, flags, skip_bad, progress)
     if taken.exports and (flags.facts, flags.each) != (RunFacts(), False):
         raise CiintelError(f"{taken.exports[0]} is an export, which names its own runs. Load it with no run flags.")
     parts = exit_codes.heeded(taken.parts, taken.records)
@@ -51,8 +51,8 @@ def assemble(
     commits, note, rows = taken.commits, None, []
     if job:
         judged = [run for run in runs if not run.control]
-        if len(judged) == 1 and not bad:
-            attached, note = attaching.attachment(job, parts, judged[0])
+        if not bad and _are_one_build(judged):
+            attached, note = attaching.attachment(job, parts, judged)
             if attached:
                 runs = group(parts, unreported, flags, attached.facts).runs
                 commits += (attached.commit,) if attached.commit else ()
@@ -64,6 +64,12 @@ def assemble(
     runs, records = retry_files.joined(_masked(runs), taken.records, parts)
     records = twins.counted_once(runs, records, parts)
     return Load(runs, records, tuple(rows), taken.exports, taken.unread, bad, empty_runs, notes)
+
+
+def _are_one_build(runs: Sequence[Run]) -> bool:
+    """One run, or the evals of several models or tasks side by side."""
+    side_by_side = all(run.is_eval for run in runs) and len({run.series for run in runs}) == len(runs)
+    return len(runs) == 1 or (side_by_side and len({run.commit_sha for run in runs}) == 1)
 
 
 def _masked(runs: Sequence[Run]) -> Sequence[Run]:

@@ -47,17 +47,17 @@ def full_sha(sha: str | None, checkout: Checkout) -> str | None:
     return (checkout.resolve(sha) or sha) if sha and _SHORT_SHA.fullmatch(sha) else sha
 
 
-def attachment(job: Job, parts: Sequence[LoosePart], run: Run) -> Attachment:
-    """What of the job may be attached to the one run of a call."""
+def attachment(job: Job, parts: Sequence[LoosePart], runs: Sequence[Run]) -> Attachment:
+    """What of the job may be attached to the runs of a call, which are of one build and name the same commit."""
     if any(loose.origin.run_file or loose.origin.told for loose in parts) or not (fields := job.fields):
         return Attachment()
-    head, note = fields.get("commit_sha"), None
+    head, note, run = fields.get("commit_sha"), None, runs[0]
     if run.commit_sha and run.commit_sha not in (head, fields.get("head_sha")):
         if any(loose.facts.commit_sha for loose in parts):
             return Attachment()
         fields = {key: fields[key] for key in _ABOUT_THE_BUILD if key in fields}
     elif not run.commit_sha and head:
-        if not _is_fresh(parts, run, moment(fields.get("committer_date"))):
+        if not all(_is_fresh(parts, one, moment(fields.get("committer_date"))) for one in runs):
             return Attachment(note=f"No commit attached: the reports are older than HEAD ({head[:8]}). See --commit.")
         note = f"Attached commit {head[:8]} on {run.branch or fields.get('branch', 'no branch')}."
     description = described("the checkout", fields)

@@ -1,6 +1,6 @@
 """Gather reports and tables into `Records`, naming each test once and cleaning the values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -8,13 +8,14 @@ import polars as pl
 
 from ciintel_analytics.ingest.messages import storable
 from ciintel_analytics.ingest.records import OPTIONAL, Records, by_part, trimmed
-from ciintel_analytics.model.frames import GRADES, STATUS, TESTS
+from ciintel_analytics.model.frames import GRADES, STATUS, TESTS, texts
 from ciintel_analytics.model.identity import Test, identify
 from ciintel_analytics.model.secrets import masked, masked_names
 from ciintel_analytics.readers.report import Outcome, Report, numbered
 
 _NAMES = ("classname", "name", "file")
 _BATCH_ROWS = 200_000
+_TAG_CHARS = 200
 
 
 class Interner:
@@ -44,6 +45,7 @@ class Collector:
         self._titles: dict[int, str] = {}
         self._frames: list[pl.DataFrame] = []
         self._grades: list[pl.DataFrame] = []
+        self._tags: list[pl.DataFrame] = []
         self._numbers: dict[str, int] = {}
         self._spellings = Interner()
         self._test_of_spelling = pl.Series("test", [], pl.UInt32)
@@ -64,17 +66,26 @@ class Collector:
         )
         columns = list(zip(*self.tests, strict=True)) or [()] * len(Test._fields)
         tests = pl.DataFrame(dict(zip(TESTS, [*columns, titles], strict=True)), TESTS)
-        return Records(tests, tuple(self._frames), tuple(self._grades))
+        return Records(tests, tuple(self._frames), tuple(self._grades), tuple(self._tags))
 
     def keep(self, frame: pl.DataFrame) -> None:
         self._frames.append(by_part(frame))
+
+    def add_tags(self, tags: pl.DataFrame) -> None:
+        """Rows of `test` and `tag`."""
+        tidy = pl.col("tag").str.strip_chars().str.head(_TAG_CHARS)
+        self._tags.append(tags.with_columns(tidy).filter(pl.col("tag") != "").unique())
 
     def flush(self) -> None:
         if self._waiting_rows:
             frame = self.identified(_frame_of(self._waiting))
             self._frames.append(cleaned(frame))
             if any(report.grades for _, report in self._waiting):
-                self._grades.append(_grades_of(self._waiting, frame))
+                grades = _of_attempts([(report, report.grades) for _, report in self._waiting], GRADES, frame)
+                self._grades.append(grades.with_columns(_cleaned(grades["score"])))
+            if any(report.tags for _, report in self._waiting):
+                tags = _of_attempts([(report, report.tags) for _, report in self._waiting], texts("tag"), frame)
+                self.add_tags(tags.drop("part"))
         self._waiting, self._waiting_rows = [], 0
 
     def _number_of(self, test: Test) -> int:
@@ -138,16 +149,17 @@ def _cleaned(values: pl.Series) -> pl.Series | pl.Expr:
     return values.cast(OPTIONAL[values.name], strict=False)
 
 
-def _grades_of(reports: Sequence[tuple[int, Report]], attempts: pl.DataFrame) -> pl.DataFrame:
-    firsts = accumulate((len(report.names) for _, report in reports), initial=0)
-    rows = [
-        grade._replace(row=first + grade.row)
-        for first, (_, report) in zip(firsts, reports, strict=False)
-        for grade in report.grades
-    ]
-    grades = pl.DataFrame(rows, {"row": pl.UInt32, **GRADES}, orient="row")
-    return attempts.select("part", "test")[grades["row"]].hstack(
-        grades.drop("row").with_columns(_cleaned(grades["score"]))
+def _of_attempts(
+    facts: Sequence[tuple[Report, Sequence[tuple[Any, ...]]]],
+    columns: Mapping[str, pl.DataType],
+    attempts: pl.DataFrame,
+) -> pl.DataFrame:
+    """Facts that start with an attempt's place in its report, as rows with its `part` and `test` and these columns."""
+    firsts = accumulate((len(report.names) for report, _ in facts), initial=0)
+    places = [first + fact[0] for first, (_, own) in zip(firsts, facts, strict=False) for fact in own]
+    values = list(zip(*(fact for _, own in facts for fact in own), strict=True))[1:]
+    return attempts.select("part", "test")[places].hstack(
+        [pl.Series(name, some, kind) for (name, kind), some in zip(columns.items(), values, strict=False)]
     )
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ciintel_analytics.ingest.inputs import Flags
 from ciintel_analytics.ingest.intake import LoosePart
 from ciintel_analytics.ingest.shards import Folders, shard_of
+from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.runs import Details, Part, Run, RunFacts, Shard, content_id
 from ciintel_analytics.readers.run_file import RunFile
 
@@ -60,7 +61,7 @@ def group(
     bad: list[str] = []
     for key, members in groups.items():
         faults = [member.loose.fault for member in members if member.loose.fault]
-        if faults := faults or _disagreements([member.part for member in members]):
+        if faults := faults or _merged_variants(members) or _disagreements([member.part for member in members]):
             others = len(members) - len(faults)
             bad += dict.fromkeys(faults)
             is_unreadable = any(member.loose.fault for member in members)
@@ -118,6 +119,7 @@ def _run(members: Sequence[_Member], each: bool, folders: Folders, dead: Sequenc
         named=bool(facts.run),
         time_is_stated=first.stated_time is not None,
         control=first.control,
+        is_eval=first.standalone and not first.is_table,
         branch_from_table=first.is_table and bool(first.facts.branch or first.facts.pull_request),
         metadata=tuple(sorted({pair for one in said for pair in one.metadata})),
         changes=tuple(
@@ -132,6 +134,20 @@ def _distinct(parts: Sequence[Part]) -> tuple[Part, ...]:
     """Of parts that are one, the first that has details, or else the first."""
     ranked = sorted(parts, key=lambda part: (part.details is not None, -part.code))
     return tuple(sorted({(part.attempt, part.digest): part for part in ranked}.values(), key=lambda part: part.code))
+
+
+def _merged_variants(members: Sequence[_Member]) -> list[str]:
+    """A file that holds several variants cannot be given one name."""
+    arms = defaultdict(set)
+    for loose, part, _ in members:
+        if loose.own_variant:
+            arms[part.source].add(loose.own_variant)
+    return [
+        f"{source} holds the variants {listed(names, 4)}, and all would become {members[0].facts.variant!r}. "
+        "Leave the variant out of the flags and of run.json."
+        for source, names in arms.items()
+        if len(names) > 1
+    ]
 
 
 def _disagreements(parts: Sequence[Part]) -> list[str]:

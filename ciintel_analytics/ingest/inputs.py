@@ -8,6 +8,7 @@ import polars as pl
 from msgspec import Struct, field
 
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.grading import Grading
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.runs import RunFacts
 
@@ -35,6 +36,7 @@ class Flags(Struct, frozen=True):
     """Among files that name their own suite or variant, these flags choose, rather than rename them all."""
     ignore: tuple[str, ...] = ()
     """Globs for the files to pass over unread."""
+    grading: Grading = field(default_factory=Grading)
 
     @classmethod
     def given(
@@ -43,6 +45,7 @@ class Flags(Struct, frozen=True):
         each: bool = False,
         ignore: Iterable[str] = (),
         metadata: Mapping[str, object] | None = None,
+        grading: Grading | None = None,
         **flags: object,
     ) -> "Flags":
         """From flags that are named as the keys of a run.json are."""
@@ -56,4 +59,4 @@ class Flags(Struct, frozen=True):
             raise CiintelError(f"--started-at {started_at} is ambiguous or no date. Write it as 2026-03-04T10:00Z.")
         if not re.fullmatch(r"[1-9][0-9]{0,5}", attempt := fields.get("attempt", "1")):
             raise CiintelError(f"--attempt counts from 1, up to 999999. It cannot be {attempt!r}.")
-        return cls(described("the flags", fields).facts, each, ignore=tuple(ignore))
+        return cls(described("the flags", fields).facts, each, ignore=tuple(ignore), grading=grading or Grading())

@@ -13,13 +13,15 @@ from msgspec import Struct
 from ciintel_analytics.ingest.archives import unpacked
 from ciintel_analytics.ingest.collector import Collector
 from ciintel_analytics.ingest.discovery import Found, discover
+from ciintel_analytics.ingest.grading import grade_report
 from ciintel_analytics.ingest.ignoring import Ignored
-from ciintel_analytics.ingest.inputs import Input, Upload
+from ciintel_analytics.ingest.inputs import Flags, Input, Upload
 from ciintel_analytics.ingest.other_files import refuse_unless_foreign
 from ciintel_analytics.ingest.records import Records
 from ciintel_analytics.ingest.tables import add_table
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.grading import METADATA_KEY, Grading
 from ciintel_analytics.model.identity import place
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.model.runs import Part, RunError, RunFacts, UnreadFiles
@@ -56,6 +58,8 @@ class LoosePart(Struct, frozen=True):
     place_in_table: int | None = None
     """For a run of a table: how many others begin before it."""
     control: bool = False
+    own_variant: str | None = None
+    """What its report calls its variant, whatever others say."""
     format: str | None = None
     """That of a report."""
     binaries: frozenset[str] = frozenset()
@@ -88,13 +92,15 @@ class Intake(Struct, frozen=True):
     unread: UnreadFiles
 
 
-def read(inputs: Sequence[Input | Upload], ignore: Sequence[str], skip_bad: bool, progress: Progress) -> Intake:
-    reader = _Reader(Ignored(ignore), skip_bad, progress)
+def read(inputs: Sequence[Input | Upload], flags: Flags, skip_bad: bool, progress: Progress) -> Intake:
+    reader = _Reader(Ignored(flags.ignore), flags.grading, skip_bad, progress)
     for number, frame in enumerate(inputs, 1):
         if isinstance(frame, pl.DataFrame | pl.LazyFrame):
             name = f"frame {number}"
             with reading(name, "a table"):
-                reader.add_table(name, table.read_frame(frame.lazy(), name), Origin(name, time.time()))
+                reader.add_table(
+                    name, table.read_frame(frame.lazy(), name, flags.grading.scorer), Origin(name, time.time())
+                )
         elif not isinstance(frame, str | Path | Upload):
             raise CiintelError(f"Cannot load a {type(frame).__name__}. Give paths or polars frames.")
     listing = discover([path for path in inputs if isinstance(path, str | Path | Upload)])
@@ -107,8 +113,9 @@ def read(inputs: Sequence[Input | Upload], ignore: Sequence[str], skip_bad: bool
 
 
 class _Reader:
-    def __init__(self, ignore: Ignored, skip_bad: bool, progress: Progress) -> None:
-        self._ignore, self._skip_bad, self._progress = ignore, skip_bad, progress
+    def __init__(self, ignore: Ignored, grading: Grading, skip_bad: bool, progress: Progress) -> None:
+        self._ignore, self._grading, self._skip_bad, self._progress = ignore, grading, skip_bad, progress
+        self._graded = RunFacts(metadata=((METADATA_KEY, str(grading)),) if str(grading) else ())
         self._collector = Collector()
         self._parts: list[LoosePart] = []
         self._run_files: dict[str, RunFile] = {}
@@ -142,16 +149,16 @@ class _Reader:
         found.source.forget()
 
     def add_table(self, name: str, batches: Iterable[pl.DataFrame], origin: Origin) -> None:
-        for index, run in enumerate(add_table(self._collector, batches, len(self._parts), self._progress)):
+        runs = add_table(self._collector, name, batches, len(self._parts), self._grading.pass_score, self._progress)
+        for index, run in enumerate(runs):
             part = Part(
                 len(self._parts),
                 f"{name} (run {run.facts.run})" if run.facts.run else name,
                 run.digest,
                 details=run.details,
             )
-            self._parts.append(
-                LoosePart(part, origin, run.facts.over(origin.facts), standalone=True, place_in_table=index)
-            )
+            facts = (self._graded.over(run.facts) if run.has_scores else run.facts).over(origin.facts)
+            self._parts.append(LoosePart(part, origin, facts, standalone=True, place_in_table=index))
 
     def _add_archive_or_file(self, outer: Found, lone: bool) -> None:
         before = self._files + len(self._parts)
@@ -190,10 +197,10 @@ class _Reader:
             with reading(source.name, "a test matrix"):
                 source.check_size()
                 self._matrices.append(Matrix(source.name, origin.run_file, matrix.read(source)))
-        elif table.claims(source) or (found.named and _is_meant_as_table(source)):
+        elif table.claims(source, self._grading.scorer) or (found.named and _is_meant_as_table(source)):
             with reading(source.name, "a table"):
                 source.check_size(limits.TABLE_BYTES if source.path else limits.ARCHIVE_BYTES)
-                self.add_table(source.name, table.read(source), origin)
+                self.add_table(source.name, table.read(source, self._grading.scorer), origin)
         else:
             refuse_unless_foreign(found)
             self._passed_over += 1
@@ -213,17 +220,25 @@ class _Reader:
 
     def _add_reports(self, found: Found, parsed: Parsed, origin: Origin) -> None:
         self._files += 1
+        for report in parsed.reports if parsed.standalone else ():
+            grade_report(report, self._grading, found.source.name)
         for report in parsed.reports:
             errors = tuple(RunError(place(error.scope), error.message) for error in report.errors)
             part = Part(len(self._parts), found.source.name, parsed.digest, errors=errors)
-            own = RunFacts(suite=report.suite or None, variant=report.variant or None, started_at=report.started_at)
+            own = RunFacts(
+                suite=report.suite or None,
+                variant=report.variant or None,
+                commit_sha=report.commit_sha or None,
+                started_at=report.started_at,
+            )
             self._parts.append(
                 LoosePart(
                     part,
                     origin,
-                    origin.facts.over(own),
+                    origin.facts.over(self._graded.over(own) if report.grades else own),
                     parsed.standalone,
                     control=report.control,
+                    own_variant=report.variant,
                     format=parsed.format,
                     binaries=report.binaries,
                 )

@@ -42,5 +42,5 @@ def refuse_unless_foreign(found: Found) -> None:
         known = ", ".join(format.name for format in formats.FORMATS)
         raise CiintelError(
             f"{source.name}: not a test report: {what}. Give one of {known}, "
-            "or a CSV or Parquet table with name and status columns."
+            "or a CSV or Parquet table with a name column, and a status or a score."
         )

@@ -32,6 +32,8 @@ class Records(Struct, frozen=True):
     """Each is sorted `by_part`, and holds a part's attempts in the order of its report."""
     grades: tuple[pl.DataFrame, ...] = ()
     """These have `part`, `test` and the columns of `GRADES`."""
+    tags: tuple[pl.DataFrame, ...] = ()
+    """These have `test` and `tag`."""
 
     def chunks(self, runs: Sequence[Sequence[int]]) -> Iterator[tuple[range, pl.DataFrame]]:
         """The rows of the given runs, each a list of parts, a few whole runs at a time."""

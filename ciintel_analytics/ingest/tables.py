@@ -7,11 +7,13 @@ from typing import NamedTuple
 import polars as pl
 
 from ciintel_analytics.ingest.collector import Collector, Interner, cleaned
+from ciintel_analytics.ingest.grading import graded_rows
 from ciintel_analytics.model.frames import DETAILS
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.model.runs import Details, RunFacts, content_id
 from ciintel_analytics.readers.table_cells import RUN_COLUMNS, clean_runs
 
+_NTH_ROW = pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("part", "test")
 _KEY = ["suite", "variant", "run", "commit_sha"]
 _ODD = [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F]
 
@@ -20,10 +22,16 @@ class TableRun(NamedTuple):
     facts: RunFacts
     digest: str
     details: Details | None
+    has_scores: bool
 
 
 def add_table(
-    collector: Collector, batches: Iterable[pl.DataFrame], first_part: int, progress: Progress
+    collector: Collector,
+    name: str,
+    batches: Iterable[pl.DataFrame],
+    first_part: int,
+    pass_score: float | None,
+    progress: Progress,
 ) -> list[TableRun]:
     """Add the rows, and return their runs in file order. The runs' parts count from `first_part`."""
     interner = Interner()
@@ -34,10 +42,14 @@ def add_table(
     test_hashes = pl.Series([], dtype=pl.UInt64)
     collector.flush()
     for batch in batches:
+        repeats_are_trials = "status" not in batch and "trial" not in batch
+        batch = graded_rows(batch, pass_score, name)
         columns = [column for column in RUN_COLUMNS if column in batch]
         head, new = interner.number(batch, columns)
         heads.append(new.select("row", *columns))
         batch = collector.identified(batch.drop("row", *columns).with_columns(part=head))
+        if "tags" in batch:
+            collector.add_tags(batch.select("test", tag="tags").unique().explode("tag"))
         added = [int(test.test_id, 16) for test in collector.tests[len(test_hashes) :]]
         test_hashes = pl.concat([test_hashes, pl.Series(added, dtype=pl.UInt64)])
         sums.append(_sums(batch, test_hashes))
@@ -52,9 +64,11 @@ def add_table(
     key = [*_KEY, "started_at"] if timed and _times_tell_runs_apart(named, pl.concat(timed)) else _KEY
     named = named.with_columns(pl.col("commit_sha").str.to_lowercase())
     named = named.with_columns(number=pl.col("part").min().over(key).rank("dense") - 1 + first_part)
+    frames = [pl.concat(frames, how="diagonal")] if repeats_are_trials else frames
     while frames:
         frame = frames.pop(0)
-        collector.keep(frame.with_columns(part=named["number"].gather(frame["part"])))
+        frame = frame.with_columns(part=named["number"].gather(frame["part"]))
+        collector.keep(frame.with_columns(trial=_NTH_ROW) if repeats_are_trials else frame)
     totals = pl.concat(sums).group_by("part").sum()
     runs = (
         named.join(totals, on="part")
@@ -67,6 +81,7 @@ def add_table(
             RunFacts(**{column: run[column] for column in RUN_COLUMNS}),
             content_id(run["sum"], run["rows"], run["started_at"] and run["started_at"].timestamp()),
             Details.of(detailed, run["details"]) if detailed else None,
+            "score" in batch,
         )
         for run in runs.sort("number").iter_rows(named=True)
     ]

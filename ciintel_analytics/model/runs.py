@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from ciintel_analytics.model.grading import METADATA_KEY
+
 Pairs = tuple[tuple[str, str], ...]
 
 
@@ -158,6 +160,8 @@ class Run(Struct, frozen=True):
     """A stored run with the same bytes. With no commit or time in them, that may be this run or an older one."""
     control: bool = False
     """The comparison arm of another run. A gate never judges it."""
+    is_eval: bool = False
+    """It has just been read from an eval tool's file."""
     branch_from_table: bool = False
     """A table names its branch or pull request, so loading that again can correct them."""
     metadata: Pairs = ()
@@ -168,6 +172,11 @@ class Run(Struct, frozen=True):
     @property
     def run_id(self) -> str:
         return content_id(self.suite, self.variant, self.commit_sha, self.run)
+
+    @property
+    def grading(self) -> str | None:
+        """The flags that decided which of its trials passed."""
+        return dict(self.metadata).get(METADATA_KEY)
 
     @property
     def series(self) -> Series:

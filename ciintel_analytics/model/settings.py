@@ -1,5 +1,6 @@
 """ciintel.toml: the settings that a team shares."""
 
+import math
 import re
 from collections.abc import Iterable
 from datetime import date, datetime
@@ -10,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.grading import Grading
 
 FILE_NAME = "ciintel.toml"
 Action = Literal["allow", "warn", "fail"]
@@ -55,8 +57,17 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True):
     default_branch: str | None = None
     golden: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    scorer: str | None = None
+    pass_score: float | None = None
     gate: Policy = Policy()
     quarantine: tuple[Muted, ...] = ()
+
+    def grading(self, scorer: str | None, pass_score: float | None) -> Grading:
+        """With the flags that were given."""
+        pass_score = self.pass_score if pass_score is None else pass_score
+        if pass_score is not None and not math.isfinite(pass_score):
+            raise CiintelError(f"--pass-score cannot be {pass_score}. Give the lowest score that passes.")
+        return Grading(scorer or self.scorer or None, pass_score)
 
 
 _ALLOWED = {

@@ -12,17 +12,21 @@ from ciintel_analytics.readers import (
     ctrf,
     cucumber,
     dart,
+    deepeval,
     gotest,
+    inspect_log,
     jest,
     junit,
     libtest,
     mocha,
     nunit,
     playwright,
+    promptfoo,
     pytest_log,
     robot,
     rspec,
     tap,
+    terminal_bench,
     testng,
     trx,
     waza,
@@ -32,7 +36,8 @@ from ciintel_analytics.readers.report import Format, Report
 from ciintel_analytics.readers.source import Source
 from ciintel_analytics.readers.xml import root_of
 
-_BEFORE_JUNIT = (pytest_log, waza, jest, playwright, rspec, ctrf, trx, testng)
+_EVALS = (inspect_log, promptfoo, deepeval, terminal_bench, waza)
+_BEFORE_JUNIT = (pytest_log, *_EVALS, jest, playwright, rspec, ctrf, trx, testng)
 _AFTER_JUNIT = (nunit, xunit_net, robot, cucumber, mocha, dart, libtest, tap)
 FORMATS = tuple(reader.FORMAT for reader in (*_BEFORE_JUNIT, gotest, junit, *_AFTER_JUNIT))
 """Where a run is written in two formats, the one that comes first here counts."""

@@ -33,6 +33,7 @@ class Outcome(NamedTuple):
     golden: bool = False
     cached: bool = False
     title: str | None = None
+    cost: float | None = None
 
     @property
     def is_red(self) -> bool:
@@ -51,6 +52,8 @@ class Grade(NamedTuple):
     grader: str
     score: float | None
     passed: bool | None
+    feedback: str | None = None
+    """It is stored only as part of a failed trial's message."""
 
 
 @dataclass
@@ -60,6 +63,9 @@ class Report:
     started_at: datetime | None = None
     suite: str | None = None
     variant: str | None = None
+    commit_sha: str | None = None
+    main_grader: str | None = None
+    """Where the file does not say which trials passed: the grader that decides, unless the user names another."""
     control: bool = False
     """The comparison arm of another report in the same file. A gate never judges it."""
     binaries: frozenset[str] = frozenset()
@@ -70,6 +76,8 @@ class Report:
     durations_ms: list[float | None] = field(default_factory=list)
     outcomes: dict[int, Outcome] = field(default_factory=dict)
     grades: list[Grade] = field(default_factory=list)
+    tags: list[tuple[int, str]] = field(default_factory=list)
+    """Each with the place of an attempt of its test."""
     errors: list[RunError] = field(default_factory=list)
 
     @cached_property
@@ -116,7 +124,7 @@ class Format(NamedTuple):
     read: Callable[[Source], list[Report]]
     is_xml: bool = False
     standalone: bool = False
-    """Each file is a run by itself, never a shard."""
+    """Each file is a run of an eval by itself, never a shard."""
     suffix: str | None = None
     """A file whose name ends so has this format, unless its content is of another."""
 

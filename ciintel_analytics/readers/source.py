@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -26,10 +27,18 @@ class Source:
     modified: float
     path: str | None = None
     """Set where the file lies on disk as it is."""
+    neighbour: "Callable[[str], Source | None] | None" = None
+    """For any other: finds a file of the same folder by its name."""
 
     @classmethod
     def on_disk(cls, path: str, size: int, modified: float) -> "Source":
         return cls(path, lambda: open(path, "rb"), size, modified, path)
+
+    def beside(self, name: str) -> "Source | None":
+        if self.path is None:
+            return self.neighbour(name) if self.neighbour else None
+        path = os.path.join(os.path.dirname(self.path), name)
+        return Source.on_disk(path, os.path.getsize(path), self.modified) if os.path.isfile(path) else None
 
     @cached_property
     def head(self) -> bytes:

@@ -3,13 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import polars as pl
 
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import log
+from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.readers.source import Source
 from ciintel_analytics.readers.table_cells import clean
 
@@ -17,7 +19,7 @@ BATCH_ROWS = 1_000_000
 _CSV_ROWS = 50_000
 _TITLE_LINES = 30
 _HEADERS = {
-    "name": "name testname test testcase testcasename task taskname taskid testid",
+    "name": "name testname test testcase testcasename task taskname taskid testid sampleid",
     "status": "status teststatus result testresult outcome verdict state",
     "classname": "classname class testclass",
     "file": "file filepath filename testfile",
@@ -35,31 +37,52 @@ _HEADERS = {
     "tokens": "tokens totaltokens",
     "cost": "cost costusd totalcost",
     "message": "message failuremessage errormessage errormsg",
-    "trial": "trial trialnumber",
+    "trial": "trial trialnumber epoch repeat repetition",
+    "tags": "tags tag",
 }
 """Each column with its spellings, best first, less case and punctuation."""
 
 
-def columns_in(header: Sequence[str]) -> dict[str, int]:
-    """Where each of our columns stands in a header."""
+class _Header(NamedTuple):
+    lines_above: int = 0
+    separator: str = ","
+    has_status: bool = False
+
+
+def columns_in(header: Sequence[str], scorer: str | None = None) -> dict[str, int]:
+    """Where each of our columns stands in a header. A `scorer` names the column that holds the score."""
     spelled = [re.sub(r"[^a-z]", "", cell.lower()) for cell in header]
     found = {}
     for column, spellings in _HEADERS.items():
         if best := next((spelling for spelling in spellings.split() if spelling in spelled), None):
             found[column] = spelled.index(best)
+    if scorer:
+        wanted, *whole = (re.sub(r"[\W_]", "", text.lower()) for text in (scorer, *header))
+        if best := next((one for one in (wanted, f"score{wanted}", f"{wanted}score") if one in whole), None):
+            found["score"] = whole.index(best)
+        elif "status" not in found:
+            found.pop("score", None)
     return found
 
 
-def _checked_columns(header: Sequence[str], name: str) -> dict[str, int]:
-    columns = columns_in(header)
-    if missing := [column for column in ("name", "status") if column not in columns]:
-        raise ValueError(f"it has no {' or '.join(missing)} column (found: {', '.join(header) or 'none'})")
+def _is_enough(columns: Container[str]) -> bool:
+    return "name" in columns and ("status" in columns or "score" in columns)
+
+
+def _checked_columns(header: Sequence[str], name: str, scorer: str | None) -> dict[str, int]:
+    columns = columns_in(header, scorer)
+    if not _is_enough(columns):
+        missing = "name" if "name" not in columns else f"status or {scorer or 'score'}"
+        raise ValueError(f"it has no {missing} column (found: {', '.join(header) or 'none'})")
     plain = [cell.strip().lower() for cell in header]
     for index in columns.values():
         if plain.count(plain[index]) > 1:
             raise ValueError(f"two columns are called {header[index]!r}")
-    if not columns.keys() & {"duration_ms", "duration_s"} and "duration" in plain:
-        log.warning("%s: the column duration has no unit, so it is left out. Call it duration_ms or duration_s.", name)
+    ignored = [cell.strip() for index, cell in enumerate(header) if index not in columns.values() and cell.strip()]
+    if ignored:
+        needs_unit = "duration" in plain and not columns.keys() & {"duration_ms", "duration_s"}
+        advice = " The column duration has no unit. Call it duration_ms or duration_s." if needs_unit else ""
+        log.warning("%s: %s ignored: %s.%s", name, count(len(ignored), "column"), listed(ignored), advice)
     return columns
 
 
@@ -67,29 +90,37 @@ def is_parquet(source: Source) -> bool:
     return source.head.startswith(b"PAR1")
 
 
-def find_header(head: str) -> tuple[int, str] | None:
-    """The number of lines above a CSV file's header, and its separator."""
+def find_header(head: str, scorer: str | None) -> _Header | None:
+    """A header with a status wins over an earlier one without."""
+    scored = None
     for skipped, line in enumerate(islice(io.StringIO(head, newline=None), _TITLE_LINES)):
         for separator in ",;\t|":
             cells = [cell.strip('" ') for cell in line[:4096].split(separator)]
-            if len(cells) > 1 and {"name", "status"} <= columns_in(cells).keys():
-                return skipped, separator
-    return None
+            if len(cells) > 1 and _is_enough(columns := columns_in(cells, scorer)):
+                if "status" in columns:
+                    return _Header(skipped, separator, True)
+                scored = scored or _Header(skipped, separator)
+    return scored
 
 
-def claims(source: Source) -> bool:
+def claims(source: Source, scorer: str | None = None) -> bool:
     if is_parquet(source):
         try:
-            return {"name", "status"} <= columns_in(_scan(source).collect_schema().names()).keys()
+            return _is_enough(columns_in(_scan(source).collect_schema().names(), scorer))
         except pl.exceptions.PolarsError:
             return True  # damaged, which reading will say
     head = source.head_text()
-    header = None if head.startswith(("{", "<")) else find_header(head)
-    return header is not None and (header[1] != "|" or ".csv" in source.name.lower())  # logs draw tables with bars
+    header = None if head.startswith(("{", "<")) else find_header(head, scorer)
+    if header is None:
+        return False
+    # Logs draw tables with bars, and any text may list a name and a score.
+    return (header.has_status and header.separator != "|") or bool(re.search(r"\.[ct]sv", source.name.lower()))
 
 
-def read(source: Source) -> Iterator[pl.DataFrame]:
-    return read_frame(_scan(source), source.name, sliced=True) if is_parquet(source) else _read_csv(source)
+def read(source: Source, scorer: str | None) -> Iterator[pl.DataFrame]:
+    if is_parquet(source):
+        return read_frame(_scan(source), source.name, scorer, sliced=True)
+    return _read_csv(source, scorer)
 
 
 def _scan(source: Source) -> pl.LazyFrame:
@@ -105,11 +136,11 @@ def slices(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         yield scan.slice(offset, BATCH_ROWS).collect()
 
 
-def read_frame(frame: pl.LazyFrame, name: str, sliced: bool = False) -> Iterator[pl.DataFrame]:
+def read_frame(frame: pl.LazyFrame, name: str, scorer: str | None, sliced: bool = False) -> Iterator[pl.DataFrame]:
     """Batches with our columns and types, and `row` for messages."""
     try:
         header = frame.collect_schema().names()
-        columns = _checked_columns(header, name)
+        columns = _checked_columns(header, name, scorer)
         chosen = frame.select(pl.nth(index).alias(column) for column, index in columns.items())
         first = 1
         for batch in slices(chosen) if sliced else chosen.collect_batches(chunk_size=BATCH_ROWS):
@@ -119,14 +150,14 @@ def read_frame(frame: pl.LazyFrame, name: str, sliced: bool = False) -> Iterator
         raise ValueError(str(error).partition("\n")[0]) from None
 
 
-def _read_csv(source: Source) -> Iterator[pl.DataFrame]:
-    skipped, separator = find_header(source.head.decode(source.encoding, "replace")) or (0, ",")
+def _read_csv(source: Source, scorer: str | None) -> Iterator[pl.DataFrame]:
+    skipped, separator, _ = find_header(source.head.decode(source.encoding, "replace"), scorer) or _Header()
     csv.field_size_limit(max(csv.field_size_limit(), limits.TOKEN_BYTES))
     with source.text(errors="strict") as stream:
         reader = csv.reader(islice(stream, skipped, None), delimiter=separator, skipinitialspace=True, strict=True)
         try:
             header = next(reader)
-            columns = _checked_columns(header, source.name)
+            columns = _checked_columns(header, source.name, scorer)
             first = skipped + 2
             while rows := list(islice(reader, _CSV_ROWS)):
                 if set(map(len, rows)) != {len(header)}:
@@ -135,9 +166,8 @@ def _read_csv(source: Source) -> Iterator[pl.DataFrame]:
                 batch = pl.DataFrame(
                     {column: pl.Series(cells[index], dtype=pl.String) for column, index in columns.items()}
                 )
-                is_header = (pl.col("name") == header[columns["name"]]) & (
-                    pl.col("status") == header[columns["status"]]
-                )
+                keys = ("name", "status" if "status" in columns else "score")
+                is_header = pl.all_horizontal(pl.col(key) == header[columns[key]] for key in keys)
                 yield clean(batch.with_row_index("row", first).filter(~is_header), separator == ";")
                 first += len(rows)
         except csv.Error as error:

@@ -29,12 +29,16 @@ def clean(batch: pl.DataFrame, decimal_comma_likely: bool) -> pl.DataFrame:
     batch = batch.with_columns(as_text(batch[column]) for column in ("name", "classname", "file") if column in batch)
     if batch["name"].has_nulls():
         nameless = batch.filter(pl.col("name").is_null())
-        filled = pl.any_horizontal(pl.exclude("row").cast(pl.String).str.strip_chars() != "").fill_null(False)
+        filled = pl.any_horizontal(pl.exclude("row", "tags").cast(pl.String).str.strip_chars() != "").fill_null(False)
         if (rows := nameless.filter(filled)["row"]).len():
             raise ValueError(f"row {rows[0]} has no name")
         batch = batch.filter(pl.col("name").is_not_null())
 
-    typed = [_looked_up(batch, "status", _STATUSES, STATUS, "use passed, failed, error or skipped")]
+    typed = []
+    if "status" in batch:
+        typed.append(_looked_up(batch, "status", _STATUSES, STATUS, "use passed, failed, error or skipped"))
+    if "tags" in batch:
+        typed.append(_tags(batch["tags"]))
     if "golden" in batch:
         typed.append(_looked_up(batch, "golden", _BOOLEANS, pl.Boolean(), "use true or false"))
     if "message" in batch:
@@ -81,6 +85,13 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         text = text.str.strip_suffix(".0")
     return cells.to_frame().lazy().select(pl.when(text != "").then(text)).collect().to_series()
+
+
+def _tags(cells: pl.Series) -> pl.Series:
+    """A list, or text such as `billing, slow` or `["billing", "slow"]`."""
+    if cells.dtype == pl.List:
+        return cells.cast(pl.List(pl.String))
+    return as_text(cells).str.extract_all(r"""[^,;|"'\[\]]+""")
 
 
 def _looked_up(

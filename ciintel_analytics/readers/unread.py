@@ -24,7 +24,6 @@ class Unread(NamedTuple):
 
 
 _OWN_JUNIT = "Have the test runner write JUnit XML"
-_AS_TABLE = "Save its results as a table with name and status columns"
 _XCODE = "Convert it to JUnit XML, as with `xcbeautify --report junit`"
 _KNOWN = (
     Unread("CppUnit XML", "Convert it to JUnit XML with XSLT", ("TestRun",)),
@@ -60,16 +59,9 @@ _KNOWN = (
     Unread("Meson's test log", "Take testlog.junit.xml", signs=("name", "stdout", "result", "returncode")),
     Unread("Xcode test results", _XCODE, signs=("testNodes", "testPlanConfigurations")),
     Unread("Xcode test results", _XCODE, signs=("failedTests", "passedTests", "devicesAndConfigurations")),
-    Unread("an Inspect log", _AS_TABLE, signs=("eval", "task_id", "dataset")),
-    Unread("promptfoo results", _AS_TABLE, signs=("evalId", "results")),
-    Unread("DeepEval results", _AS_TABLE, signs=("testCases", "success", "metricsData")),
-    Unread("Terminal-Bench results", _AS_TABLE, signs=("task_id", "is_resolved")),
 )
 _BY_START = ((re.compile(r'\["start",\s*\{"total"'), Unread("Mocha's JSON stream", "Pass --reporter json")),)
-_BY_NAME = (
-    (re.compile(r"\.xcresult[\\/]"), Unread("Xcode test results", _XCODE)),
-    (re.compile(r"\.eval$"), Unread("an Inspect log", _AS_TABLE)),
-)
+_BY_NAME = ((re.compile(r"\.xcresult[\\/]"), Unread("Xcode test results", _XCODE)),)
 _FAILED = r"(?:fail|failed|failure|broken|error)"
 _RED_XML = re.compile(
     rf"""<[\w:.-]*(?:test|case|spec|scenario)[^<>]*?\s(?:status|result|outcome|state|verdict)=["']{_FAILED}["']"""

@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.status import Status
-from ciintel_analytics.readers.report import Format, Grade, Outcome, Report, bounded, failure_text, status_from
+from ciintel_analytics.readers.report import Format, Outcome, Report, bounded, status_from
 from ciintel_analytics.readers.source import Source, has_keys
+from ciintel_analytics.readers.trials import Mark, add_trial, mean_score, token_count
 
 _STATUSES: dict[str, Status] = {
     "passed": "passed",
@@ -49,6 +50,7 @@ class _Task(Struct):
     status: str
     display_name: str | None = None
     golden: bool | None = None
+    group: str | None = None
     runs: list[_Trial] | None = None
 
 
@@ -82,37 +84,29 @@ def _report(results: _Results) -> Report:
         name = report.distinct("", task.test_id or task.display_name or "")
         verdict = status_from(task.status, _STATUSES, name)
         base = Outcome(verdict, verdict=verdict, golden=bool(task.golden), title=task.display_name)
+        tags = [task.group] if task.group else []
         if not task.runs:
-            report.add("", name, None, None, base)
+            add_trial(report, name, None, base, tags=tags)
         for number, trial in enumerate(task.runs or [], 1):
             for _ in range(bounded(trial.attempts or 1) - 1):
                 report.add("", name, None, None, base._replace(status="failed", trial=number))
-            status = status_from(trial.status, _STATUSES, name)
-            scores = [grader.score for grader in (trial.validations or {}).values() if grader.score is not None]
+            graders = (trial.validations or {}).items()
+            marks = [Mark(grader, grade.score, grade.passed, grade.feedback) for grader, grade in graders]
             outcome = base._replace(
-                status=status,
+                status=status_from(trial.status, _STATUSES, name),
                 trial=number,
-                message=None if status == "passed" else _reason(trial),
-                score=sum(scores) / len(scores) if scores else None,
+                message=trial.error_msg,
+                score=mean_score(marks),
                 tokens=_tokens(trial),
             )
-            for grader, grade in (trial.validations or {}).items():
-                report.grades.append(Grade(len(report.names), number, grader, grade.score, grade.passed))
-            report.add("", name, None, trial.duration_ms, outcome)
+            add_trial(report, name, trial.duration_ms, outcome, marks, tags)
     return report
-
-
-def _reason(trial: _Trial) -> str | None:
-    graders = sorted((trial.validations or {}).items())
-    feedback = [f"{name}: {grader.feedback or 'failed'}" for name, grader in graders if grader.passed is False]
-    return failure_text(trial.error_msg, "\n".join(feedback))
 
 
 def _tokens(trial: _Trial) -> int | None:
     session = trial.session_digest or _Session()
     usage = trial.usage or session.usage or _Usage(session.tokens_in, session.tokens_out)
-    tokens = (usage.input_tokens or 0) + (usage.output_tokens or 0) or session.tokens_total
-    return tokens if tokens and 0 < tokens < 1 << 48 else None
+    return token_count(usage.input_tokens, usage.output_tokens) or token_count(session.tokens_total)
 
 
 def _claims(head: str) -> bool:

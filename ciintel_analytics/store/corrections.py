@@ -8,6 +8,7 @@ import polars as pl
 
 from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.model.frames import DETAILS, frame_of
+from ciintel_analytics.model.grading import METADATA_KEY, in_words
 from ciintel_analytics.model.runs import Details, Run, content_id
 from ciintel_analytics.store import folding, results, rows
 from ciintel_analytics.store.database import Database, sql_text
@@ -62,6 +63,22 @@ def correct_runs(database: Database, runs: Sequence[Run]) -> Differing:
     filled = tuple(run for run in told if run.run_id in ids)
     rows.merge(database, RUNS, frame_of(filled))
     return Differing(filled, refused)
+
+
+def graded_otherwise(database: Database, runs: Sequence[Run]) -> dict[str, str]:
+    """By run id: why a run that is stored under other rules for passing is left out."""
+    if not (evals := {run.run_id: run for run in runs if run.is_eval}):
+        return {}
+    stored = "run_facts AS r LEFT JOIN metadata_facts AS m ON m.run_key = r.run_key AND key = $key"
+    rows = database.rows(
+        f"SELECT run_id, value FROM {stored} WHERE run_id IN $ids", {"key": METADATA_KEY, "ids": list(evals)}
+    )
+    return {
+        run_id: f"{run.parts[0].source} is stored with {in_words(was)}, and is now given {in_words(run.grading)}. "
+        f"To change that, remove it with `prune --run {run_id} --yes` and load it again."
+        for run_id, was in rows
+        if was != (run := evals[run_id]).grading
+    }
 
 
 def correct_details(

@@ -12,7 +12,7 @@ from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.frames import frame_of
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.store import access, commits, known, writer
-from ciintel_analytics.store.corrections import correct_runs
+from ciintel_analytics.store.corrections import correct_runs, graded_otherwise
 from ciintel_analytics.store.database import Database
 from ciintel_analytics.store.export.merging import load_of
 from ciintel_analytics.store.summary import LoadSummary
@@ -55,6 +55,7 @@ def backfill(path: Path, checkout: Checkout, since: datetime | None, progress: P
 def _write(database: Database, load: Load, checkout: Checkout, skip_bad: bool, progress: Progress) -> Written:
     runs = known.under_stored_names(database, load.runs)
     filled, refused = correct_runs(database, runs)
+    refused |= graded_otherwise(database, runs)
     if refused and not skip_bad:
         raise CiintelError(next(iter(refused.values())))
     runs = tuple(run for run in runs if run.run_id not in refused) if refused else runs

@@ -31,6 +31,8 @@ def rows_of(load: Load, with_new_parts: Sequence[Run]) -> Iterator[Rows]:
             "grader_scores",
             grades.with_columns(part_id=part, test_id=load.records.tests["test_id"].gather(grades["test"])),
         )
+    for tags in load.records.tags:
+        yield Rows("test_tags", tags.with_columns(test_id=load.records.tests["test_id"].gather(tags["test"])))
 
 
 def _errors(runs: Sequence[Run]) -> Iterator[tuple[str, RunError]]:
