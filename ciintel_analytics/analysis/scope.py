@@ -39,3 +39,9 @@ class Scope(Struct, frozen=True, eq=False):
     test_ids: tuple[str, ...] | None = None
     golden_ids: tuple[str, ...] = ()
     """The tests that a pattern marks as golden."""
+    golden_quotas: tuple[float, ...] = ()
+    """For each of those, the share of its trials that must pass."""
+    newest_runs: int | None = None
+    """Limits the runs of each series in which measures are followed."""
+    whole_suites: bool = False
+    """Measures are followed only for suites, and not for each task."""

@@ -1,5 +1,6 @@
 -- What would the gate have said of each build, and what did hindsight show? `verdicts` holds what it said. A build was
--- broken if a breakage began in it, as `regressions` sees that now, or a new test failed in it and did not recover.
+-- broken if a breakage, or a shift of a score or pass rate, began in it as `regressions` sees that now, or a new test
+-- failed in it and did not recover.
 -- One row per build, newest first.
 -- Columns: suite, run, commit_sha, started_at, outcome, result (passed, caught, missed, false alarm, incident or could
 --   not tell), blocking_tests, broken_tests, reason.
@@ -7,11 +8,13 @@ WITH starts AS (
     SELECT test_key, first_slot AS slot FROM episodes WHERE is_break AND (good_slot IS NOT NULL OR runs >= 2)
     UNION
     SELECT test_key, bad_slot FROM lost_tests
+    UNION
+    SELECT test_key, bad_slot FROM shifts WHERE measure IN ('pass_rate', 'score')
 ),
 broken AS (
-    SELECT build, list_sort(list(DISTINCT name)) AS broken_tests
+    SELECT build, list_sort(list_distinct(list(name))) AS broken_tests
     FROM starts
-    JOIN test_facts USING (test_key)
+    LEFT JOIN test_facts USING (test_key)
     JOIN builds USING (slot)
     WHERE slot - 1 IN (SELECT slot FROM line)
     GROUP BY ALL

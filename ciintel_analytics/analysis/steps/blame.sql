@@ -1,10 +1,10 @@
--- Which commits lie between the last good run of a breakage and its first bad one?
+-- Which commits lie between the last good run of a regression and its first bad one?
 -- One row per such pair of runs.
 -- Columns: good_slot, bad_slot, suspects (commits after the good one, up to the bad one; NULL where ancestry is
 --   unknown), author, subject and changed_files of the bad commit, untested_commits (the newest 50 in between).
 WITH pairs AS (
     SELECT good_slot, bad_slot, z.commit_sha, good.lineage, good.depth AS good_depth, bad.depth AS bad_depth
-    FROM (SELECT DISTINCT good_slot, bad_slot FROM breakages)
+    FROM (SELECT DISTINCT good_slot, bad_slot FROM setbacks)
     JOIN line AS a ON a.slot = good_slot
     JOIN line AS z ON z.slot = bad_slot
     LEFT JOIN commit_line AS good ON good.commit_sha = a.commit_sha

@@ -1,5 +1,5 @@
--- What is known about each range of runs over which some test was broken? Time to fix goes by the commits'
--- dates where both are known, and otherwise by the runs'.
+-- What is known about each range of runs over which something had regressed? Time to fix goes by the
+-- commits' dates where both are known, and otherwise by the runs'.
 -- One row per last good, first bad and fixing run.
 -- Columns: good_slot, bad_slot, fixed_slot, suite, variant, last_good_commit, first_bad_commit, fixed_commit,
 --   last_good_run, first_bad_run, broke_at, hours_to_fix, bad_order, fixed_order, and those of blame.
@@ -19,7 +19,7 @@ SELECT
     ) / 3600, 2) AS hours_to_fix,
     bad.run_order AS bad_order,
     fixed.run_order AS fixed_order
-FROM (SELECT DISTINCT good_slot, bad_slot, fixed_slot FROM breakages)
+FROM (SELECT DISTINCT good_slot, bad_slot, fixed_slot FROM setbacks)
 JOIN blame USING (good_slot, bad_slot)
 JOIN dated AS good ON good.slot = good_slot
 JOIN dated AS bad ON bad.slot = bad_slot
