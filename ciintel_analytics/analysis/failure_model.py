@@ -54,6 +54,10 @@ class Noise(Struct, frozen=True):
     first_failure: float
     """The chance that one of them fails in a run."""
 
+    def explains(self, failure: Failure) -> bool:
+        """Where clean tests are steady, only a test that passed some of its trials is put down to luck."""
+        return self.first_failure >= thresholds.NOISY_FIRST_FAILURE or failure.failed_attempts < failure.attempts
+
 
 class Assessment(NamedTuple):
     chance: float
@@ -136,7 +140,7 @@ class FailureModel:
         if own_ground.usual:
             return own_ground
         grounds = [own_ground, self._message_ground(test, kind, own)]
-        if noise and not own_ground.rate:
+        if noise and noise.explains(failure) and not own_ground.rate:
             novelty = 1 if kind is None or kind in self._habits.kinds else self._habits.novelty
             words = f"{_record(own)}, but in this noisy suite such a test fails {one_in(noise.first_failure)}"
             grounds.append(_Ground(noise.first_failure * novelty, noise.clean_tests, words))

@@ -18,11 +18,17 @@ _LASTING = pl.col("broken") & (pl.col("streak") >= thresholds.LASTING_RUNS)
 def noise_in(records: pl.DataFrame, series: pl.DataFrame) -> dict[str, Noise]:
     """The noisy series in which even a clean record says little. By Good and Turing, lone flakes tell how little."""
     passing = records.filter(pl.col("passes") > 0, ~pl.col("broken").fill_null(False))
-    counts = passing.group_by("variant").agg(clean=(pl.col("flakes") == 0).sum(), lone=(pl.col("flakes") == 1).sum())
-    rates = counts.join(series.filter("noisy"), on="variant").select(
-        "variant", "clean", chance=(pl.col("lone") + 0.5) / pl.col("runs").clip(1) / pl.col("clean").clip(1)
+    counts = passing.group_by("variant").agg(
+        clean=(pl.col("flakes") == 0).sum(),
+        lone=(pl.col("flakes") == 1).sum(),
+        has_trials=(pl.col("past_trials") > pl.col("own_runs")).mean() > 0.5,
     )
-    enough = rates.filter(pl.col("chance") >= thresholds.NOISY_FIRST_FAILURE)
+    rates = counts.join(series.filter("noisy"), on="variant").with_columns(
+        chance=(pl.col("lone") + 0.5) / pl.col("runs").clip(1) / pl.col("clean").clip(1)
+    )
+    enough = rates.filter((pl.col("chance") >= thresholds.NOISY_FIRST_FAILURE) | pl.col("has_trials")).select(
+        "variant", "clean", "chance"
+    )
     return {variant: Noise(max(clean, 1), min(chance, 0.5)) for variant, clean, chance in enough.iter_rows()}
 
 
