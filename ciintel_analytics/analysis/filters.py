@@ -1,6 +1,5 @@
 """Turn the flags that listings take into a `Scope`, and say what exists when one matches nothing."""
 
-from collections.abc import Sequence
 from difflib import get_close_matches
 
 import polars as pl
@@ -11,9 +10,10 @@ from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.model.branches import EVERY_BRANCH
 from ciintel_analytics.model.errors import CiintelError, log
-from ciintel_analytics.model.patterns import matching
+from ciintel_analytics.model.patterns import quota_under
 from ciintel_analytics.model.periods import When, start_of
 from ciintel_analytics.model.phrases import listed
+from ciintel_analytics.model.settings import Golden
 
 _MOST_TESTS = 500
 
@@ -65,12 +65,11 @@ def checked_order(session: Session, scope: Scope, fewest_runs: int = 0, widen: b
     return scope
 
 
-def with_golden(session: Session, scope: Scope, patterns: Sequence[str]) -> Scope:
-    if not patterns:
+def with_golden(session: Session, scope: Scope, golden: Golden) -> Scope:
+    if not golden:
         return scope
-    return replace(
-        scope, golden_ids=tuple(session.database.frame("FROM test_facts").filter(matching(patterns))["test_id"])
-    )
+    tests = session.database.frame("FROM test_facts").select("test_id", quota=quota_under(golden)).drop_nulls()
+    return replace(scope, golden_ids=tuple(tests["test_id"]), golden_quotas=tuple(tests["quota"]))
 
 
 def with_name(session: Session, scope: Scope, name: str) -> Scope:
@@ -99,6 +98,6 @@ def first(rows: pl.DataFrame, limit: int | None) -> pl.DataFrame:
 
 
 def newest(trend: pl.DataFrame, limit: int | None) -> pl.DataFrame:
-    """At most so many rows of a trend: the newest, shared out between its suites and variants."""
-    age = pl.int_range(pl.len(), 0, -1).over("suite", "variant")
+    """At most so many rows of a trend: the newest, shared out between its suites, variants and graders."""
+    age = pl.int_range(pl.len(), 0, -1).over(key for key in ("suite", "variant", "grader") if key in trend)
     return trend.filter(age.rank("ordinal") <= limit) if limit and len(trend) else trend

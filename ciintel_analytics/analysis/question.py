@@ -42,7 +42,7 @@ class Question(Struct, frozen=True):
         rows = session.ask(self.name, self._scope(session, checkout), **self._values(checkout))
         if self.rows_are_tests:
             rows = with_owner(rows, checkout, self.owner)
-        return filters.newest(rows, self.limit) if self.name == "trend" else filters.first(rows, self.limit)
+        return filters.newest(rows, self.limit) if self.name.startswith("trend") else filters.first(rows, self.limit)
 
     def script(self, session: Session, checkout: Checkout) -> str:
         return session.script(self.name, self._scope(session, checkout), **self._values(checkout))

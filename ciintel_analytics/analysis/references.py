@@ -3,11 +3,15 @@
 import re
 
 import polars as pl
+from msgspec.structs import replace
 
+from ciintel_analytics.analysis.scope import Scope
+from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import SERIES
 from ciintel_analytics.git.checkout import Checkout
-from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.phrases import listed
+from ciintel_analytics.model.branches import EVERY_BRANCH
+from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.phrases import count, listed
 
 
 def meant_by(runs: pl.DataFrame, reference: str, checkout: Checkout) -> pl.DataFrame:
@@ -33,3 +37,21 @@ def meant_by(runs: pl.DataFrame, reference: str, checkout: Checkout) -> pl.DataF
         f"{reference}: no such file, folder or stored run. Name a run, a commit, a branch or `latest`. "
         f"The newest runs: {listed(runs['run'].head(6))}."
     )
+
+
+def pooled(session: Session, among: Scope, variant: str) -> pl.DataFrame:
+    """The rows of wanted_runs that `reliability` would pool for a variant. A note says which they are."""
+    scope = replace(among, variant=variant)
+    if scope.branch == EVERY_BRANCH and len(
+        session.query("FROM wanted_runs", on_default := replace(scope, branch=None))
+    ):
+        scope = on_default
+    runs = session.query("FROM wanted_runs", scope)
+    chosen = runs.join(session.query("FROM pooled_runs", scope), on="run_key", how="semi")
+    if len(runs) > 1 and len(chosen) == len(runs):
+        log.warning("%s: pooled all %s.", variant, count(len(runs), "run"))
+    elif len(runs) > 1:
+        commit = chosen["commit_sha"][0]
+        which = f"those of its newest commit, {commit[:8]}" if commit else "those with no commit"
+        log.warning("%s: pooled %d of %d runs, %s. --since pools more.", variant, len(chosen), len(runs), which)
+    return chosen

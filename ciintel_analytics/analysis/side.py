@@ -20,7 +20,7 @@ class SeriesError(NamedTuple):
 
 
 class Side(Struct, frozen=True):
-    """At most one run of each series."""
+    """At most one run of each series, unless a comparison has pooled several."""
 
     label: str
     runs: tuple[Run, ...]
@@ -35,6 +35,13 @@ class Side(Struct, frozen=True):
     moves: tuple[ChangedFile, ...] = ()
     """Files that are known to have been moved, by which an earlier side's tests are matched with these."""
     unread: UnreadFiles = UnreadFiles()
+    grades: pl.DataFrame | None = None
+    """The rows of answers/side_grades.sql, where there may be any."""
+
+    @property
+    def is_eval(self) -> bool:
+        scored_or_repeated = (pl.col("score").is_not_null() | (pl.col("trials") > 1)).any()
+        return any(run.is_eval for run in self.runs) or bool(self.results.select(scored_or_repeated).item())
 
     def check_executed(self) -> None:
         if not (self.results["status"] != "skipped").any():

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from ciintel_analytics.analysis.filters import Filters, scope_of
 from ciintel_analytics.analysis.missing_shards import missing_shards
-from ciintel_analytics.analysis.references import meant_by
+from ciintel_analytics.analysis.references import meant_by, pooled
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import Side, errors_in
@@ -29,8 +29,8 @@ from ciintel_analytics.store.access import NoStoreError
 from ciintel_analytics.store.export.merging import load_of
 from ciintel_analytics.store.known import under_stored_names
 from ciintel_analytics.store.readback import as_load
-from ciintel_analytics.store.scratch import Scratch, is_plain
-from ciintel_analytics.store.tables import ERRORS, SHARDS
+from ciintel_analytics.store.scratch import Scratch, has_grades, is_plain
+from ciintel_analytics.store.tables import ERRORS, GRADES, SHARDS
 
 _METADATA = "SELECT run_id, key, value FROM metadata_facts JOIN wanted_runs USING (run_key)"
 _CHANGES = "SELECT run_id, path, old_path, added, deleted FROM change_facts JOIN wanted_runs USING (run_key)"
@@ -45,6 +45,8 @@ class Sides(Struct, frozen=True):
     flags: Flags
     filters: Filters | None = None
     """These narrow the stored runs that a name can mean."""
+    pools: bool = False
+    """The name of a variant means all its runs that repeat one another, and not only the newest."""
 
     @contextmanager
     def alone(self, *given: Input) -> Iterator[tuple[Session, list[Side]]]:
@@ -104,6 +106,8 @@ class Sides(Struct, frozen=True):
         )
         among = replace(among, branch=among.branch or EVERY_BRANCH, evidence_since=among.since)
         chosen = meant_by(session.query("FROM wanted_runs ORDER BY run_order DESC", among), reference, self.checkout)
+        if self.pools and (chosen["variant"] == reference).all():
+            chosen = pooled(session, among, reference)
         moves = tuple(ChangedFile(*row) for row in session.ask("file_moves").iter_rows())
         return replace(stored_side(session, reference, chosen), moves=moves)
 
@@ -119,7 +123,9 @@ def stored_side(session: Session, label: str, chosen: pl.DataFrame) -> Side:
         for run in runs_in(chosen, session.query(_METADATA, scope))
     ]
     results, missing = session.ask("side", scope), tuple(missing_shards(session, scope))
-    return Side(label, tuple(runs), results, errors_in(session, scope), missing, is_stored=True)
+    is_graded = session.database.value("SELECT EXISTS (FROM grade_facts)")
+    grades = session.ask("side_grades", scope) if is_graded else None
+    return Side(label, tuple(runs), results, errors_in(session, scope), missing, is_stored=True, grades=grades)
 
 
 def _is_reference(given: Input) -> bool:
@@ -144,6 +150,7 @@ def _side_of(label: str, loads: Sequence[Load], stored: Sequence[Load], scratch:
             pl.concat(commits) if commits else None,
             moves=tuple(change for load in loads for run in load.runs for change in run.changes if change.old_path),
             unread=loads[0].unread,
+            grades=session.ask("side_grades") if has_grades([*stored, *loads]) else None,
         )
 
 
@@ -160,4 +167,8 @@ def _stored_shards(session: Session, runs: Sequence[Run]) -> list[Load]:
         attempts = attempts.join(named.select(f"{name}_key", f"{name}_id"), on=f"{name}_key", maintain_order="left")
     errors = session.database.frame(rows.exported(ERRORS)).join(parts, on="part_id", how="semi")
     shards = session.database.frame(rows.exported(SHARDS)).join(stored, on="run_id", how="semi")
-    return [as_load("the store", stored, parts, tests, [attempts], {"run_errors": errors, "shards": shards})]
+    grades = session.database.frame(
+        f"{rows.exported(GRADES)} WHERE run_key IN $keys", {"keys": stored["run_key"].to_list()}
+    )
+    others = {"run_errors": errors, "shards": shards, "grader_scores": grades}
+    return [as_load("the store", stored, parts, tests, [attempts], others)]

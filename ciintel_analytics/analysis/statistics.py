@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import comb, exp, lgamma, log, sqrt
+from math import atan, comb, cos, exp, lgamma, log, pi, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
 _NORMAL = NormalDist()
 _EXACT_STEPS = 2_000_000
+_PANELS = 64
 
 
 class Trials(NamedTuple):
@@ -25,6 +26,26 @@ def z_for(tail: float) -> float:
 
 def _log_beta(a: float, b: float) -> float:
     return lgamma(a) + lgamma(b) - lgamma(a + b)
+
+
+def t_tail(t: float, freedom: float) -> float:
+    """The chance of more than `t` under Student's distribution, by Simpson's rule with t as a tangent."""
+    if t < 0:
+        return 1 - t_tail(-t, freedom)
+    start = atan(t / sqrt(freedom))
+    step = min(pi / 2 - start, 8 / sqrt(freedom)) / _PANELS
+    weights = (1, *(4, 2) * (_PANELS // 2 - 1), 4, 1)
+    area = sum(weight * abs(cos(start + k * step)) ** (freedom - 1) for k, weight in enumerate(weights)) * step / 3
+    return float(area / exp(_log_beta(0.5, freedom / 2)))
+
+
+@lru_cache
+def t_for(tail: float, freedom: float) -> float:
+    low, high = 0.0, 1 / tail
+    for _ in range(30):
+        middle = (low + high) / 2
+        low, high = (middle, high) if t_tail(middle, freedom) > tail else (low, middle)
+    return high
 
 
 def _log_choose(n: int, k: int) -> float:

@@ -65,3 +65,15 @@ BROKEN_TESTS, BROKEN_SHARE = 5, 0.2
 
 NORMAL_RUNS = 25
 """A test no longer normally passes once it has failed for this long, and for longer than it ever passed."""
+
+SCORE_DROP = 0.05
+"""A mean score that falls by less is not worth a word, however sure the fall. Most scores run from 0 to 1."""
+
+SCORE_SHARE = 1 / 3
+"""The share of the whole run's rate that goes to its score, where it has one. Scores mostly fall with the pass rate."""
+
+MEASURE_RUNS = 30
+"""So many of the base's newest runs show how a measure stands and varies. More would add little, and age."""
+
+GRADED_SHARE = 0.5
+"""A measure has gone missing once fewer than this share of the tasks that had it still do."""

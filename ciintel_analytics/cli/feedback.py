@@ -13,8 +13,16 @@ def complain(kind: str, message: object) -> None:
 
 
 class Notes(logging.Handler):
+    """Says each note once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        complain("note", record.getMessage())
+        if (note := record.getMessage()) not in self._said:
+            self._said.add(note)
+            complain("note", note)
 
 
 class ProgressLine:

@@ -27,7 +27,7 @@ _SIDE = "A file, a folder or a stored run."
 _ACTIONS = "allow|warn|fail"
 _Rate = Annotated[
     float | None,
-    Option(metavar="RATE", help="On history: the share of clean builds that may be blocked. Default 0.05."),
+    Option(metavar="RATE", help="The share of clean builds that luck may block. Default 0.05."),
 ]
 
 
@@ -54,6 +54,13 @@ def gate(
         str | None, Option(metavar=_ACTIONS, help="For a new or steady test that passed on a retry. Default warn.")
     ] = None,
     false_alarm_rate: _Rate = None,
+    max_score_drop: Annotated[
+        float | None, Option(metavar="SCORE", help="The tolerated fall in mean score. On history, default 0.05.")
+    ] = None,
+    max_token_growth: Annotated[
+        str | None, Option(metavar="SHARE", help="The tolerated rise in tokens per trial, such as 0.2 or 20%.")
+    ] = None,
+    max_cost_growth: Annotated[str | None, Option(metavar="SHARE", help="The same for the cost of a trial.")] = None,
     ignore: Ignore = None,
     scorer: Scorer = None,
     pass_score: PassScore = None,
@@ -90,6 +97,9 @@ def gate(
         on_new_failures=on_new_failures,
         on_new_flakes=on_new_flakes,
         false_alarm_rate=false_alarm_rate,
+        max_score_drop=max_score_drop,
+        max_token_growth=max_token_growth,
+        max_cost_growth=max_cost_growth,
         ignore=ignore or (),
         scorer=scorer,
         pass_score=pass_score,

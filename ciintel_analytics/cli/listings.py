@@ -18,6 +18,8 @@ from ciintel_analytics.cli.options import (
     open_history,
 )
 
+_ByGrader = Annotated[bool, Option("--by-grader", help="A row for each of an eval's graders.")]
+
 
 @listing
 def runs() -> None:
@@ -31,8 +33,9 @@ def test(name: Annotated[str, Argument(help="A test's name, or part of it.")]) -
 
 @listing
 def compare(
-    runs: Annotated[list[str], Argument(help="Two or more files, folders or stored runs.")],
+    runs: Annotated[list[str], Argument(help="Two or more files, folders, stored runs or variants.")],
     summary: Annotated[bool, Option("--summary", help="Only the paired differences, with intervals.")] = False,
+    by_grader: _ByGrader = False,
     ignore: Ignore = None,
     scorer: Scorer = None,
     pass_score: PassScore = None,
@@ -43,6 +46,7 @@ def compare(
 @listing
 def trend(
     by: Literal["run", "commit", "day", "week"] = "run",
+    by_grader: _ByGrader = False,
     test: Annotated[str | None, Option(metavar="NAME", help="Only the tests with this name, or part of one.")] = None,
 ) -> None:
     """Pass rate, flake rate, score and duration over time."""
@@ -64,7 +68,7 @@ def regressions(
     by: Literal["test", "commit"] = "test",
     owner: Owner = None,
 ) -> None:
-    """What is broken, and by which commit?"""
+    """What is broken or has got worse, and by which commit?"""
 
 
 @listing
@@ -85,8 +89,13 @@ def failures(owner: Owner = None) -> None:
 
 
 @listing
-def reliability() -> None:
-    """pass@k and pass^k, for evals that repeat their tasks."""
+def reliability(
+    by: Annotated[
+        Literal["k", "test", "variant"], Option(help="pass@k and pass^k, each task's passes, or the variants ranked.")
+    ] = "k",
+    drop: Annotated[str, Option(metavar="SHARE", help="Say how many trials would show this drop in pass rate.")] = "5%",
+) -> None:
+    """How reliably does an eval pass its trials?"""
 
 
 @listing

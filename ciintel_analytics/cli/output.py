@@ -22,12 +22,21 @@ def say(text: object) -> None:
 
 def show_listing(ask: Callable[..., pl.DataFrame], question: str, flags: dict[str, Any], format: str) -> None:
     rows = ask(**flags)
-    name = "compare_summary" if flags.get("summary") else question
-    name = "regressions_by_commit" if question == "regressions" and flags["by"] == "commit" else name
-    if name == "compare" and format in ("table", "markdown"):
+    name, is_for_people = _listing_name(question, flags), format in ("table", "markdown")
+    if name == "compare" and is_for_people:
         show(ask(**flags | {"summary": True, "limit": None}), "compare_summary", format, 0)
         print()
     show(rows, name, format, flags["limit"])
+    if name == "reliability" and is_for_people and len(rows):
+        print()
+        show(rows.filter(k=1).drop_nulls("trials_needed"), "trials_needed", format, 0)
+
+
+def _listing_name(question: str, flags: dict[str, Any]) -> str:
+    if flags.get("summary"):
+        return f"{question}_summary"
+    grouped = f"{question}_by_{'grader' if flags.get('by_grader') else flags.get('by')}"
+    return grouped if grouped in LISTINGS else question
 
 
 def show_backtest(builds: pl.DataFrame, only_summary: bool, format: str) -> None:
@@ -60,7 +69,8 @@ def show(rows: pl.DataFrame, name: str | None, format: str, limit: int | None) -
             else tables.as_markdown(rows, cells.exact)
         )
     else:
-        shown = rows if limit is not None else newest(rows, _TABLE_ROWS) if name == "trend" else rows.head(_TABLE_ROWS)
+        cut = newest if (name or "").startswith("trend") else pl.DataFrame.head
+        shown = rows if limit is not None else cut(rows, _TABLE_ROWS)
         if listing:
             table, _ = terminal.as_table(tables.for_reading(shown, listing.headings), listing.headings)
             print(table)

@@ -5,21 +5,23 @@ from typing import NamedTuple
 
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ciintel_analytics.analysis import evidence, thresholds
 from ciintel_analytics.analysis.failure_model import FailureModel
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import SeriesError, Side, errors_in
-from ciintel_analytics.gate import change, completeness, labels, records
+from ciintel_analytics.gate import change, completeness, labels, measures, records
 from ciintel_analytics.gate.base import Base
-from ciintel_analytics.gate.judged import marked, with_golden
+from ciintel_analytics.gate.judged import by_quota, marked, with_golden
 from ciintel_analytics.gate.policy import Finding, new_errors
 from ciintel_analytics.gate.rules import Rules
-from ciintel_analytics.gate.verdict import BaseUsed, SeriesHistory
+from ciintel_analytics.gate.verdict import BaseUsed, MeasureChange, SeriesHistory
 from ciintel_analytics.gate.whole_run import whole_run
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.grading import METADATA_KEY
 from ciintel_analytics.model.runs import RunError, Series
 
 
@@ -39,6 +41,7 @@ class Request(Struct, frozen=True):
 class Judged(NamedTuple):
     tests: pl.DataFrame
     history: list[SeriesHistory]
+    changes: list[MeasureChange]
     new_errors: list[RunError]
     findings: list[Finding]
 
@@ -52,21 +55,23 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
         raise CiintelError(
             f"No usable history for {run.suite}: no run of the base executed a test. Ingest one that did."
         )
-    past = with_golden(session.ask("test_records", base.scope), settings)
+    past = with_golden(session.ask("test_records", base.scope), request.rules)
     tests, diff = records.with_records(session, build, base, variants, past, request.checkout)
-    tests = marked(tests, settings, len(current.runs) > 1)
+    tests = marked(tests, request.rules, len(current.runs) > 1)
     tests, failures = records.with_evidence(session, tests, base.scope, build, request.checkout)
 
     rate = settings.gate.false_alarm_rate * len(build.runs) / len(current.runs)
     noise = labels.noise_in(past, series.filter(pl.col("variant").is_in(variants.values())))
     habits = evidence.habits(failures, past, int(series["runs"].sum()))
     model = FailureModel(habits, noise, past["test_id"].n_unique(), len(variants), rate)
-    tests = labels.labelled(tests, past, failures, model)
+    tests = by_quota(labels.labelled(tests, past, failures, model))
 
     level = model.whole_run_rate / len(variants)
+    changes, findings = _measured(session, build, base, request, tests, variants, level * thresholds.SCORE_SHARE)
+    level *= 1 - thresholds.SCORE_SHARE * any(change["limit"] is not None for change in changes)
     history: list[SeriesHistory] = []
     by_variant, flakes = tests.partition_by("variant", as_dict=True), failures.filter(role="flake")
-    findings = list(completeness.broken_base(tests))
+    findings += completeness.broken_base(tests)
     for variant, base_variant in variants.items():
         if base_variant not in series["variant"]:
             findings.append(Finding("warn", f"The variant {variant} has no history, so any failure on it blocks."))
@@ -90,7 +95,38 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
         findings += completeness.missing_tests(
             tests, completeness.Explanations(diff, base_diff, request.checkout, run.commit_sha)
         )
-    return Judged(tests, history, errors, findings)
+    return Judged(tests, history, changes, errors, findings)
+
+
+def _measured(
+    session: Session,
+    build: Side,
+    base: Base,
+    request: Request,
+    tests: pl.DataFrame,
+    variants: dict[str, str],
+    level: float,
+) -> measures.Measured:
+    about = session.ask("base_grading", base.scope, key=METADATA_KEY)
+    past = measures.NO_PAST.with_columns(variant=pl.lit(""))
+    if about["measured"].any() or measures.any_in(build.results):
+        scope = replace(base.scope, newest_runs=thresholds.MEASURE_RUNS, whole_suites=True)
+        past = session.ask("past_measures", scope)
+    elif not request.rules.demanded:
+        return measures.Measured([], [])
+    gradings = dict(about.select("variant", "grading").iter_rows())
+    whole = measures.Measured([], [])
+    for run in (run for run in build.runs if variants[run.variant] in gradings):
+        own, base_variant = tests.filter(variant=run.variant), variants[run.variant]
+        now, before = measures.values_of(own, build.grades, "own_id"), past.filter(variant=base_variant)
+        found = measures.judged(
+            measures.Compared(run.series, own, now, before, True, len(build.runs) > 1), request.rules, level
+        )
+        whole.changes.extend(found.changes)
+        whole.findings.extend(
+            [*found.findings, *measures.graded_alike(run.series, run.grading, gradings[base_variant])]
+        )
+    return whole
 
 
 def _expected(request: Request) -> Sequence[str] | None:

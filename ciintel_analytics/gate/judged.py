@@ -5,9 +5,10 @@ from collections import defaultdict
 
 import polars as pl
 
+from ciintel_analytics.gate.rules import Rules
+from ciintel_analytics.gate.verdict import IN_QUOTA
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.patterns import LABEL, covered_by, matching
-from ciintel_analytics.model.settings import Settings
+from ciintel_analytics.model.patterns import LABEL, covered_by, matching, quota_under
 
 _PLACE = ("suite", "variant", "classname")
 _FRAMING = re.compile(r"^(Failed|\s*(=== [A-Z]+|--- [A-Z]+:) .*)$", re.MULTILINE)
@@ -15,21 +16,25 @@ RED = pl.col("status").is_in(["failed", "error"]).fill_null(False)
 WAS_RED = pl.col("baseline_status").is_in(["failed", "error"]).fill_null(False)
 RAN = (pl.col("status") != "skipped").fill_null(False)
 HAD_RUN = (pl.col("baseline_status") != "skipped").fill_null(False)
+PASSED_TRIALS = pl.col("trials") - pl.col("failed_trials")
+MEETS_QUOTA = (RED & (PASSED_TRIALS / pl.col("trials") >= pl.col("quota") - 1e-9)).fill_null(False)
+"""The task failed some trials, and no more than its quota allows."""
 
 
-def with_golden(tests: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def with_golden(tests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
     """Apply the golden patterns. A baseline gets them too, so that a test stays golden when a change moves it."""
-    return tests.with_columns(golden=pl.col("golden").fill_null(False) | matching(settings.golden))
+    return tests.with_columns(golden=pl.col("golden").fill_null(False) | matching(rules.golden_patterns))
 
 
-def marked(tests: pl.DataFrame, settings: Settings, several_series: bool) -> pl.DataFrame:
-    """Add each test's `id`, golden patterns, and `muted`: the text of its quarantine entry."""
+def marked(tests: pl.DataFrame, rules: Rules, several_series: bool) -> pl.DataFrame:
+    """Add each test's `id`, golden patterns, `quota`, and `muted`: the text of its quarantine entry."""
     series = pl.format(" [{}]", pl.concat_str("suite", "variant", separator=" ").str.strip_chars())
-    tests = with_golden(tests, settings).with_columns(
+    tests = with_golden(tests, rules).with_columns(
+        quota=pl.max_horizontal(quota_under(rules.settings.golden), quota_under(rules.inherited)),
         id=LABEL + series if several_series else LABEL,
         muted=pl.lit(None, pl.String),
     )
-    if entries := [entry for entry in settings.quarantine if not entry.expired]:
+    if entries := [entry for entry in rules.settings.quarantine if not entry.expired]:
         some = tests.with_row_index("row").filter(matching(entry.test for entry in entries) & ~pl.col("golden"))
         muted = tests["muted"]
         for entry in entries:
@@ -58,6 +63,17 @@ def _with_muted_parents(tests: pl.DataFrame) -> pl.DataFrame:
         for end in (at for at, letter in enumerate(name) if letter == "/"):
             failed_below[*where, name[:end]].append(reason)
     return tests.with_columns(muted)
+
+
+def by_quota(tests: pl.DataFrame) -> pl.DataFrame:
+    """Labelled tests, in which a quota has the last word on its task."""
+    percent = (pl.col("quota") * 100).round(6).cast(pl.String).str.strip_suffix(".0")
+    words = pl.format("passed {} of {} trials, and its quota is {}%", PASSED_TRIALS, "trials", percent)
+    return tests.with_columns(
+        label=pl.when(MEETS_QUOTA).then(pl.lit(IN_QUOTA)).otherwise("label"),
+        evidence=pl.when(RED & (pl.col("quota") < 1)).then(words).otherwise("evidence"),
+        blocks=pl.col("blocks") & ~MEETS_QUOTA,
+    )
 
 
 def unmuted(tests: pl.DataFrame, label: str) -> pl.DataFrame:

@@ -1,7 +1,6 @@
 """The gate on history."""
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 from itertools import groupby
 
 import polars as pl
@@ -11,9 +10,9 @@ from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import Side
 from ciintel_analytics.gate.base import find_base
 from ciintel_analytics.gate.build import Judged, Request, judge_build
-from ciintel_analytics.gate.judged import HAD_RUN, unmuted
+from ciintel_analytics.gate.judged import HAD_RUN, PASSED_TRIALS, RAN, unmuted
 from ciintel_analytics.gate.policy import Case, Finding, conclude
-from ciintel_analytics.gate.rates import Rates, pass_rate
+from ciintel_analytics.gate.rates import PassRates, Rates, rate
 from ciintel_analytics.gate.rules import since_fork
 from ciintel_analytics.gate.verdict import SeriesHistory, Verdict
 from ciintel_analytics.model.patterns import LABEL
@@ -41,18 +40,25 @@ def verdict_on(current: Side, builds: Sequence[Judged], request: Request) -> Ver
     label = "; ".join(f"{count(one['runs'], 'run')} of {one['base'] or 'the default branch'}" for one in history)
     rates = _rates(unmuted(tests, current.label), request.rules.settings.gate.max_regression_pct)
     errors = [error for build in builds for error in build.new_errors]
-    return conclude(Case(label, current, tests, rates, errors, findings, history), request.rules)
+    changes = [change for build in builds for change in build.changes]
+    return conclude(Case(label, current, tests, rates, changes, errors, findings, history), request.rules)
 
 
 def _build(run: Run) -> tuple[str, str]:
     return run.suite, run.commit_sha or ""
 
 
-def _rates(counted: pl.DataFrame, tolerated: float | None) -> Rates:
-    """The pass rate that the tests' records lead us to expect, and this run's."""
-    chance = pl.when(pl.col("broken")).then(0).otherwise(1 - pl.col("red_runs") / pl.col("own_runs").clip(1))
-    passes, expected = counted.filter(HAD_RUN).select(chance.sum().alias("passes"), pl.len()).row(0)
-    return Rates(Fraction(f"{passes:.9f}") / max(1, expected), pass_rate(counted["status"]), tolerated)
+def _rates(counted: pl.DataFrame, tolerated: float | None) -> PassRates:
+    """The pass rates that the tests' records lead us to expect, and this run's."""
+    known, ran, runs = counted.filter(HAD_RUN), counted.filter(RAN), pl.col("own_runs").clip(1)
+    sound = pl.when(pl.col("broken")).then(0).otherwise(1)
+    trials = pl.coalesce("trials", pl.col("past_trials") / runs, 1).clip(1)
+    passes = sound * trials * (1 - pl.col("past_failed_trials") / pl.col("past_trials").clip(1))
+    by_trial = Rates(rate(known, passes, trials), rate(ran, PASSED_TRIALS, pl.col("trials")))
+    by_test = Rates(
+        rate(known, sound * (1 - pl.col("red_runs") / runs), HAD_RUN), rate(ran, pl.col("status") == "passed", RAN)
+    )
+    return PassRates(by_trial, by_test, by_trial, tolerated)
 
 
 def _about_failures(tests: pl.DataFrame, history: Sequence[SeriesHistory]) -> Iterator[Finding]:

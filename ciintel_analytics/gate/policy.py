@@ -9,16 +9,18 @@ import polars as pl
 from msgspec import Struct
 
 from ciintel_analytics.analysis.side import SeriesError, Side
-from ciintel_analytics.gate.judged import HAD_RUN, RED
-from ciintel_analytics.gate.rates import Rates
+from ciintel_analytics.gate.judged import HAD_RUN, MEETS_QUOTA, RED
+from ciintel_analytics.gate.rates import PassRates
 from ciintel_analytics.gate.rules import Rules
 from ciintel_analytics.gate.verdict import (
     BROKEN,
     FLAKY,
+    IN_QUOTA,
     LIKELY,
     NEW,
     QUARANTINED,
     GoldenFailure,
+    MeasureChange,
     NewRunError,
     Outcome,
     SeriesHistory,
@@ -59,7 +61,8 @@ class Case(Struct, frozen=True):
     current: Side
     tests: pl.DataFrame
     """Marked, and with `baseline_status`, `status`, `is_new`, `is_new_flake`, `is_fixed` and a failure's columns."""
-    rates: Rates
+    rates: PassRates
+    measures: Sequence[MeasureChange]
     new_errors: Sequence[RunError]
     findings: Sequence[Finding] = ()
     history: Sequence[SeriesHistory] = ()
@@ -86,7 +89,7 @@ def conclude(case: Case, rules: Rules) -> Verdict:
             baseline_status=row["baseline_status"] or "n/a",
             current_status=row["status"] or "n/a",
         )
-        for row in golden.filter(pl.col("status").ne_missing("passed")).iter_rows(named=True)
+        for row in golden.filter(pl.col("status").ne_missing("passed"), ~MEETS_QUOTA).iter_rows(named=True)
     ]
     findings = list(_findings(case, changes, golden_failures, rules))
     doubts, errors, warnings = ([f.message for f in findings if f.effect == kind] for kind in ("doubt", "fail", "warn"))
@@ -95,12 +98,17 @@ def conclude(case: Case, rules: Rules) -> Verdict:
         baseline_file=case.baseline_label,
         current_file=case.current.label,
         outcome=outcome,
-        baseline_pass_rate=float(rates.baseline),
-        current_pass_rate=float(rates.current),
-        pass_rate_delta=float(rates.current - rates.baseline),
+        baseline_pass_rate=float(rates.judged.baseline),
+        current_pass_rate=float(rates.judged.current),
+        pass_rate_delta=float(rates.judged.current - rates.judged.baseline),
         max_regression_pct=rates.tolerated,
-        regression_pct=float(rates.drop),
+        regression_pct=float(rates.judged.drop),
         regression_exceeds_threshold=rates.exceeded,
+        baseline_trial_pass_rate=float(rates.by_trial.baseline),
+        current_trial_pass_rate=float(rates.by_trial.current),
+        baseline_all_pass_rate=float(rates.by_test.baseline),
+        current_all_pass_rate=float(rates.by_test.current),
+        measures=list(case.measures),
         golden_total=len(golden),
         golden_must_pass=policy.golden_must_pass,
         golden_failures=golden_failures,
@@ -157,8 +165,10 @@ def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], ru
     golden_ids = [failure["test_id"] for failure in golden]
     yield from _about("fail" if policy.golden_must_pass else "warn", golden_ids, "did not pass", "golden test")
     if rates.exceeded:
+        what = "pass rate" if rates.judged == rates.by_trial else "share of tests that pass every trial"
         yield Finding(
-            "fail", f"The pass rate dropped by {float(rates.drop):.3g} points, and {rates.tolerated:g} are tolerated."
+            "fail",
+            f"The {what} dropped by {float(rates.judged.drop):.3g} points, and {rates.tolerated:g} are tolerated.",
         )
     yield from case.findings
     about = partial(_about, noun="result" if len(case.current.runs) > 1 else "test")
@@ -170,7 +180,7 @@ def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], ru
     yield from about(policy.on_new_flakes, changes.flaking, "passed only on a retry, and had not flaked before")
     places = [error.scope or textwrap.shorten(error.message, 80, placeholder="…") for error in case.new_errors]
     yield from _about("fail", places, "outside any test", "new error")
-    for pattern in rules.settings.golden:
+    for pattern in rules.golden_patterns:
         if case.tests.filter("golden").filter(matching([pattern])).is_empty():
             yield Finding("warn", f"The golden pattern {pattern} matches no test here.")
     if rules.loosened:
@@ -191,8 +201,8 @@ def _about(action: Action, ids: Sequence[str], what: str, noun: str) -> list[Fin
 
 
 def _failures(tests: pl.DataFrame, policy: Policy) -> pl.DataFrame:
-    blocks = pl.col("blocks") | (pl.col("golden") & policy.golden_must_pass)
+    blocks = pl.col("blocks") | (pl.col("golden") & ~MEETS_QUOTA & policy.golden_must_pass)
     blocks |= (pl.col("label") == NEW) & (policy.on_new_failures == "fail")
-    order = pl.col("label").replace_strict([NEW, FLAKY, LIKELY, BROKEN, QUARANTINED], range(5))
+    order = pl.col("label").replace_strict([NEW, FLAKY, LIKELY, BROKEN, IN_QUOTA, QUARANTINED], range(6))
     red = tests.filter(RED).with_columns(test_id="id", blocks=blocks)
     return red.sort(~pl.col("blocks"), order, maintain_order=True).select(_FAILURE_COLUMNS)

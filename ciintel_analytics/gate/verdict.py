@@ -8,12 +8,16 @@ import polars as pl
 from ciintel_analytics.model.settings import Action
 
 Outcome = Literal["pass", "regression", "golden_failure", "inconclusive"]
-Label = Literal["new failure", "known flaky", "likely flake", "already broken on the base", "quarantined"]
+Label = Literal[
+    "new failure", "known flaky", "likely flake", "already broken on the base", "quarantined", "within its quota"
+]
 NEW: Final = "new failure"
 FLAKY: Final = "known flaky"
 LIKELY: Final = "likely flake"
 BROKEN: Final = "already broken on the base"
 QUARANTINED: Final = "quarantined"
+IN_QUOTA: Final = "within its quota"
+Measure = Literal["score", "tokens", "cost"]
 _EXIT_CODES: dict[Outcome, int] = {"pass": 0, "regression": 1, "golden_failure": 2, "inconclusive": 3}
 
 
@@ -65,6 +69,28 @@ class SeriesHistory(BaseUsed, WholeRun):
     pass
 
 
+class MeasureChange(TypedDict):
+    """How a measure moved in one series, as a mean over the tasks that have it on both sides."""
+
+    suite: str
+    variant: str
+    measure: Measure
+    grader: str | None
+    """Set for the score of one grader."""
+    tests: int
+    baseline: float
+    current: float
+    difference: float
+    low: float | None
+    high: float | None
+    """With `low`, the 95% interval of the difference."""
+    p_value: float
+    limit: float | None
+    worse: bool
+    """It is past its limit, and noise does not explain that."""
+    blocks: bool
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Verdict:
     baseline_file: str
@@ -72,10 +98,17 @@ class Verdict:
     outcome: Outcome
     baseline_pass_rate: float
     current_pass_rate: float
+    """These are the rates that `max_regression_pct` applies to: of tests on two runs, and of trials on history."""
     pass_rate_delta: float
     max_regression_pct: float | None
     regression_pct: float
     regression_exceeds_threshold: bool
+    baseline_trial_pass_rate: float
+    current_trial_pass_rate: float
+    baseline_all_pass_rate: float
+    current_all_pass_rate: float
+    """The share of tests that passed every trial."""
+    measures: list[MeasureChange]
     golden_total: int
     golden_must_pass: bool
     golden_failures: list[GoldenFailure]

@@ -10,7 +10,7 @@ from ciintel_analytics.analysis import filters
 from ciintel_analytics.analysis.question import Question
 from ciintel_analytics.ingest.inputs import Input, label_of
 from ciintel_analytics.model.periods import When
-from ciintel_analytics.render.plots import per_test
+from ciintel_analytics.render.plots import evals, per_test
 from ciintel_analytics.render.plots.parts import Chart, stacked
 from ciintel_analytics.render.plots.trends import over_time
 
@@ -32,8 +32,9 @@ class Charts:
         answer: Callable[[Question], pl.DataFrame],
         flaky: Callable[..., pl.DataFrame],
         compare: Callable[..., pl.DataFrame],
+        reliability: Callable[..., pl.DataFrame],
     ) -> None:
-        self._answer, self._flaky, self._compare = answer, flaky, compare
+        self._answer, self._flaky, self._compare, self._reliability = answer, flaky, compare, reliability
 
     def trend(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
         """Pass rate over time with regressions marked, and below it the score, where results have one."""
@@ -83,6 +84,23 @@ class Charts:
         """What changed between two runs, and the largest moves in score or duration."""
         tests = self._compare(first, second, **where)
         return per_test.comparison(tests, (label_of(first), label_of(second)))
+
+    def leaderboard(self, **where: Unpack[Filters]) -> Chart:
+        """An eval's variants ranked by pass rate, with error bars. It pools runs as `reliability` does."""
+        return evals.leaderboard(self._reliability(by="variant", **where))
+
+    def tasks_by_variant(self, *, tasks: int = 40, **where: Unpack[Filters]) -> Chart:
+        """Each task's pass rate on each model, for the tasks on which they differ most."""
+        most = filters.checked_limit(tasks, "tasks") or _MOST_ROWS
+        return evals.tasks_by_variant(self._reliability(by="test", **where), most)
+
+    def pass_k(self, **where: Unpack[Filters]) -> Chart:
+        """pass^k: the chance that a task passes k trials in a row, for each variant."""
+        return evals.pass_k(self._reliability(**where))
+
+    def score_by_cost(self, **where: Unpack[Filters]) -> Chart:
+        """Each variant's score against the cost of a trial. Pass rate and tokens stand in where those are missing."""
+        return evals.score_by_cost(self._reliability(by="variant", **where))
 
     def _ask(self, question: str, where: Filters, name: str | None, **parameters: object) -> pl.DataFrame:
         if unknown := where.keys() - Filters.__annotations__.keys():

@@ -128,6 +128,9 @@ class History(Listings):
         on_new_failures: str | None = None,
         on_new_flakes: str | None = None,
         false_alarm_rate: float | None = None,
+        max_score_drop: float | None = None,
+        max_token_growth: float | str | None = None,
+        max_cost_growth: float | str | None = None,
         ignore: Sequence[str] = (),
         scorer: str | None = None,
         pass_score: float | None = None,
@@ -150,7 +153,13 @@ class History(Listings):
                 "--base and --base-variant choose a history, which --baseline replaces. Give one or the other."
             )
         checkout = self._place.checkout(repo)
+        limits = {
+            "max_score_drop": max_score_drop,
+            "max_token_growth": max_token_growth,
+            "max_cost_growth": max_cost_growth,
+        }
         policy = checkout.settings.gate.overridden(
+            **limits,
             max_regression_pct=max_regression_pct,
             golden_must_pass=golden_must_pass,
             on_new_tasks=on_new_tasks,
@@ -160,7 +169,8 @@ class History(Listings):
             false_alarm_rate=false_alarm_rate,
         )
         settings = replace(checkout.settings, gate=policy, golden=tuple(as_list(golden)) or checkout.settings.golden)
-        rules = Rules(settings, golden_is_given=bool(golden))
+        demanded = frozenset(key for key, limit in limits.items() if limit is not None)
+        rules = Rules(settings, demanded=demanded, golden_is_given=bool(golden))
         reading = _reading(settings, ignore, scorer, pass_score)
         flags = Flags.given(suite=suite, variant=variant, commit_sha=commit, **reading)
         sides = Sides(partial(self._place.open, checkout), checkout, flags)
@@ -202,6 +212,7 @@ class History(Listings):
         self,
         *runs: Input,
         summary: bool = False,
+        by_grader: bool = False,
         ignore: Sequence[str] = (),
         scorer: str | None = None,
         pass_score: float | None = None,
@@ -213,7 +224,8 @@ class History(Listings):
     ) -> pl.DataFrame:
         """How do these runs differ, test by test? `summary` gives the paired differences with their intervals.
 
-        Each run is a file, a folder, a polars frame or a stored run. The filters narrow the stored runs.
+        Each run is a file, a folder, a polars frame, a stored run, or a variant, whose runs are pooled. The filters
+        narrow the stored runs. `by_grader` compares what each grader said.
         """
         from ciintel_analytics.analysis.comparison import compare
         from ciintel_analytics.analysis.sides import Sides
@@ -222,9 +234,10 @@ class History(Listings):
             raise CiintelError("compare needs two runs or more: files, folders or stored runs.")
         checkout = self._place.checkout()
         flags = Flags.given(suite=suite, variant=variant, **_reading(checkout.settings, ignore, scorer, pass_score))
-        sides = Sides(partial(self._place.open, checkout), checkout, flags, Filters(suite, variant, branch, since))
+        among = Filters(suite, variant, branch, since)
+        sides = Sides(partial(self._place.open, checkout), checkout, flags, among, pools=True)
         with sides.alone(*runs) as (session, read):
-            return filters.first(compare(session, read, summary), limit)
+            return filters.first(compare(session, read, summary, by_grader), limit)
 
     def sql(
         self,
@@ -255,7 +268,7 @@ class History(Listings):
         """Altair charts of this history."""
         from ciintel_analytics.history.charts import Charts
 
-        return Charts(self._place.answer, self.flaky, self.compare)
+        return Charts(self._place.answer, self.flaky, self.compare, self.reliability)
 
     def report(
         self,

@@ -14,6 +14,7 @@ from ciintel_analytics.analysis.question import Question
 from ciintel_analytics.history.place import Place
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.periods import When
+from ciintel_analytics.model.phrases import share
 
 P = ParamSpec("P")
 _VERDICT_RUNS = 5
@@ -70,6 +71,7 @@ class Listings:
         self,
         *,
         by: Literal["run", "commit", "day", "week"] = "run",
+        by_grader: bool = False,
         test: str | None = None,
         suite: str | None = None,
         variant: str | None = None,
@@ -79,10 +81,15 @@ class Listings:
     ) -> Question:
         """Pass rate, flake rate, score and duration, oldest first, for each suite or for the tests named `test`.
 
-        `limit` keeps the newest rows.
+        `by_grader` gives each grader's score instead. `limit` keeps the newest rows.
         """
         _one_of("by", by, "run", "commit", "day", "week")
-        asked = Question("trend", Filters(suite, variant, branch, since), limit, {"by": by, "points": 1})
+        asked = Question(
+            "trend_by_grader" if by_grader else "trend",
+            Filters(suite, variant, branch, since),
+            limit,
+            {"by": by, "points": 1},
+        )
         return replace(asked, branches="default, else every", test=test)
 
     @_listing
@@ -132,7 +139,11 @@ class Listings:
         since: When | None = None,
         limit: int | None = None,
     ) -> Question:
-        """What is broken, and by which commit? `all` adds what has been fixed, and `by="commit"` groups the tests."""
+        """What is broken or has got worse, and by which commit?
+
+        `all` adds what has been fixed, and `by="commit"` groups the tests. A row with a `measure` is a lasting step in
+        an eval's pass rate, score, tokens or cost, and has no `name` if it is the whole suite's.
+        """
         _one_of("by", by, "test", "commit")
         asked = _about_tests("regressions", Filters(suite, variant, branch, since), limit, owner)
         asked = replace(asked, fewest_runs=_VERDICT_RUNS, values={"all": all})
@@ -188,14 +199,24 @@ class Listings:
     def reliability(
         self,
         *,
+        by: Literal["k", "test", "variant"] = "k",
+        drop: float | str = 0.05,
         suite: str | None = None,
         variant: str | None = None,
         branch: str | None = None,
         since: When | None = None,
         limit: int | None = None,
     ) -> Question:
-        """pass@k and pass^k with standard errors, over the trials on the newest commit, or all those `since`."""
-        return Question("reliability", Filters(suite, variant, branch, since), limit, branches="default, else every")
+        """How reliably does an eval pass? It pools the trials on the newest commit, or all those `since`.
+
+        `by` gives pass@k and pass^k, each task's passes, or the variants ranked. `trials_needed` is how many trials
+        of each task would show a `drop` in pass rate of that share.
+        """
+        _one_of("by", by, "k", "test", "variant")
+        if not 0.0001 <= (size := share(str(drop))) <= 1:
+            raise CiintelError(f"--drop cannot be {drop}. Give a share up to 1, such as 0.05 or 5% for five points.")
+        name = "reliability" if by == "k" else f"reliability_by_{by}"
+        return Question(name, Filters(suite, variant, branch, since), limit, {"drop": size}, "default, else every")
 
     @_listing
     def selection(

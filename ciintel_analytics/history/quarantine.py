@@ -10,7 +10,7 @@ from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model import settings
 from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.moments import moment
-from ciintel_analytics.model.patterns import LABEL, covered_by
+from ciintel_analytics.model.patterns import LABEL, covered_by, patterns_of
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.settings import Muted
 from ciintel_analytics.runners import skip_lists
@@ -104,7 +104,11 @@ class Quarantine:
         """A skip list: for `pytest`, arguments, one a line; for `go`, the pattern of `go test -skip`."""
         entries = [entry for entry in self._entries() if not entry.expired and entry.variant in (None, variant)]
         return skip_lists.skip_list(
-            runner, entries, self._health(), settings.read(self.path).golden, self._checkout.tracked_files()
+            runner,
+            entries,
+            self._health(),
+            patterns_of(settings.read(self.path).golden),
+            self._checkout.tracked_files(),
         )
 
     def _entries(self) -> tuple[Muted, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from ciintel_analytics.model.identity import split_node_id
-from ciintel_analytics.model.settings import Muted
+from ciintel_analytics.model.settings import Golden, Muted, Quota
 
 LABEL = pl.when(pl.col("classname") == "").then("name").otherwise(pl.concat_str("classname", "name", separator="::"))
 """A test's full name, as reports show it and as patterns can match it."""
@@ -25,6 +25,18 @@ def matching(patterns: Iterable[str]) -> pl.Expr:
     texts = pl.concat_str(spellings, separator="\0", ignore_nulls=True)
     alternatives = [regexes[start : start + 200] for start in range(0, len(regexes), 200)]
     return pl.any_horizontal(texts.str.contains(rf"(?:^|\x00)(?:{'|'.join(some)})(?:$|\x00)") for some in alternatives)
+
+
+def patterns_of(golden: Golden) -> list[str]:
+    return [entry.test if isinstance(entry, Quota) else entry for entry in golden]
+
+
+def quota_under(golden: Golden) -> pl.Expr:
+    """The share of its trials that a row's test must pass: its strictest quota, else 1. Null where nothing matches."""
+    quotas = [pl.when(matching([one.test])).then(one.min_pass_rate) for one in golden if isinstance(one, Quota)]
+    return pl.coalesce(
+        pl.max_horizontal(pl.lit(None, pl.Float64), *quotas), pl.when(matching(patterns_of(golden))).then(1.0)
+    )
 
 
 def covered_by(entry: Muted) -> pl.Expr:

@@ -22,3 +22,17 @@ def one_in(chance: float) -> str:
     if chance < 1e-6:
         return "less than once in a million times"
     return "most of the time" if chance > 0.6 else f"about once in {float(f'{1 / chance:.2g}'):,.0f} times"
+
+
+def share(text: str) -> float:
+    """0.2 or 20% as a number. Anything else is NaN, which is within no range."""
+    number = text.strip().removesuffix("%")
+    try:
+        return float(number) / (1 if number == text.strip() else 100)
+    except ValueError:
+        return float("nan")
+
+
+def amount(number: float) -> str:
+    """Three digits, or the whole of a large number."""
+    return f"{number:,.0f}" if abs(number) >= 999.5 else f"{number:.3g}"

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,9 +12,12 @@ from msgspec import Meta, Struct
 
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.grading import Grading
+from ciintel_analytics.model.phrases import share
 
 FILE_NAME = "ciintel.toml"
 Action = Literal["allow", "warn", "fail"]
+_Limit = Annotated[float, Meta(ge=0)] | None
+_GROWTHS = ("max_token_growth", "max_cost_growth")
 
 
 class Policy(Struct, forbid_unknown_fields=True, frozen=True):
@@ -29,6 +32,10 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     variants: tuple[str, ...] | None = None
     """The variants that a build must hold. None expects those of the base's recent builds."""
     false_alarm_rate: Annotated[float, Meta(gt=0, lt=1)] = 0.05
+    max_score_drop: _Limit = None
+    max_token_growth: _Limit = None
+    """Like `max_cost_growth`, a share of a trial's tokens on the other side: 0.2 allows a fifth more."""
+    max_cost_growth: _Limit = None
 
     def overridden(self, **flags: object) -> "Policy":
         given = {key: value for key, value in flags.items() if value is not None}
@@ -53,9 +60,19 @@ class Muted(Struct, forbid_unknown_fields=True, frozen=True):
         return self.expires < date.today()
 
 
+class Quota(Struct, forbid_unknown_fields=True, frozen=True):
+    """A golden pattern whose tasks need pass only a share of their trials."""
+
+    test: Annotated[str, Meta(min_length=1)]
+    min_pass_rate: Annotated[float, Meta(gt=0, le=1)]
+
+
+Golden = Sequence[str | Quota]
+
+
 class Settings(Struct, forbid_unknown_fields=True, frozen=True):
     default_branch: str | None = None
-    golden: tuple[str, ...] = ()
+    golden: tuple[str | Quota, ...] = ()
     ignore: tuple[str, ...] = ()
     scorer: str | None = None
     pass_score: float | None = None
@@ -72,6 +89,9 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True):
 
 _ALLOWED = {
     "max_regression_pct": "It must be 0 or more, in percentage points.",
+    "max_score_drop": "It must be 0 or more, in the score's own unit.",
+    "min_pass_rate": "It must be a share above 0 and up to 1, such as 0.8.",
+    **dict.fromkeys(_GROWTHS, "It must be a share of 0 or more, such as 0.2 or 20%."),
     "false_alarm_rate": "It must lie between 0 and 1.",
     **dict.fromkeys(
         ("on_new_tasks", "on_removed_tasks", "on_new_failures", "on_new_flakes"), "It must be allow, warn or fail."
@@ -102,7 +122,8 @@ def parse(text: str, path: str) -> Settings:
     try:
         return msgspec.convert(_tidied(tomllib.loads(text)), Settings, strict=False)
     except msgspec.ValidationError as error:
-        shape = Policy if "$.gate" in str(error) else Muted if "$.quarantine" in str(error) else Settings
+        shapes: dict[str, type[Struct]] = {"$.gate": Policy, "$.quarantine": Muted, "$.golden": Quota}
+        shape = next((shape for place, shape in shapes.items() if place in str(error)), Settings)
         allowed = next((text for key, text in _ALLOWED.items() if f".{key}`" in str(error)), None)
         advice = allowed or f"The keys there are {', '.join(shape.__struct_fields__)}."
         raise CiintelError(f"{path}: {str(error).replace('$.', '')}. {advice}") from None
@@ -123,6 +144,8 @@ def _tidied(table: dict[str, Any]) -> dict[str, Any]:
             value = [_tidied(item) if isinstance(item, dict) else item for item in value]
         elif isinstance(value, datetime):
             value = value.date()
+        elif isinstance(value, str) and key in (*_GROWTHS, "min_pass_rate"):
+            value = share(value)
         elif isinstance(value, str):
             value = (
                 value.strip().lower()

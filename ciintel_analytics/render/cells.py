@@ -3,7 +3,9 @@
 import re
 from datetime import datetime
 
-_PERCENT = re.compile(r"_rate$|^rate_|_share$|^pass_a")
+from ciintel_analytics.model.phrases import amount
+
+_PERCENT = re.compile(r"_rate$|^rate_|_share$|^pass_a|^drop$")
 
 
 def duration(milliseconds: float) -> str:
@@ -44,7 +46,7 @@ def cell(column: str, value: object) -> str:
             return percent(value)
         if column == "ratio":
             return f"{value:.2f}×"
-        return f"{value:,}" if isinstance(value, int) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+        return f"{value:,}" if isinstance(value, int) else amount(value)
     text = str(value)
     return text[:8] if is_commit(column) and re.fullmatch(r"[0-9a-f]{40,64}", text) else text
 

@@ -33,10 +33,14 @@ LISTINGS = {
         "suite, variant, period, runs, pass_rate=pass, all_pass_rate=all pass, flake_rate=flakes, score, "
         "score_drop=drop, duration_ms=time, regressions=broke, incident, failed, tests",
     ),
+    "trend_by_grader": listing(
+        "No run has graders' scores. They come from an eval tool's own files.",
+        "suite, variant, grader, period, runs, score, score_change=change, score_drop=drop, pass_rate=pass, tests",
+    ),
     "golden": listing(
         "No test is golden. Mark some with --golden, or with `golden` in ciintel.toml.",
         "test, variant, status, failing_since_commit=since, failure_rate=fails, too_noisy=noisy, "
-        "last_reason=last reason, recent, false_block_rate=blocks, owner",
+        "min_pass_rate=quota, last_reason=last reason, recent, false_block_rate=blocks, owner",
     ),
     "flaky": listing(
         "No test is flaky now.",
@@ -45,13 +49,13 @@ LISTINGS = {
     ),
     "regressions": listing(
         "Nothing is broken that used to pass.",
-        "test, variant, first_bad_commit=first bad, last_good_commit=last good, fixed_commit=fixed, subject, "
-        "suspects, author, owner, first_bad_run=run",
+        "test, variant, measure, before, after, first_bad_commit=first bad, last_good_commit=last good, "
+        "fixed_commit=fixed, subject, suspects, author, owner, first_bad_run=run",
     ),
     "regressions_by_commit": listing(
         "Nothing is broken that used to pass.",
-        "first_bad_commit=first bad, tests, still_broken=open, fixed_commit=fixed, subject, example, author, "
-        "untested_commits=or an untested commit, first_bad_run=run",
+        "first_bad_commit=first bad, tests, still_broken=open, measures=worse, fixed_commit=fixed, subject, example, "
+        "author, untested_commits=or an untested commit, first_bad_run=run",
     ),
     "incidents": listing(
         "No incidents.",
@@ -71,17 +75,31 @@ LISTINGS = {
         "No trials.",
         "suite, variant, k, pass_any_k=pass@k, pass_any_k_se=± se, pass_all_k=pass^k, pass_all_k_se=± se, tasks",
     ),
+    "trials_needed": listing(
+        "To tell how many trials would show a drop, some tasks must pass and be repeated.",
+        "suite, variant, drop=to show a drop of, trials_needed=trials of each task, runs=runs pooled",
+    ),
+    "reliability_by_test": listing(
+        "No trials.",
+        "test, suite, variant, passes, trials, pass_rate=pass, rate_low=95% from, rate_high=to, score, tokens, cost",
+    ),
+    "reliability_by_variant": listing(
+        "No trials.",
+        "suite, variant, pass_rate=pass, rate_low=95% from, rate_high=to, all_pass_rate=all pass, score, cost, tokens, "
+        "trials, runs",
+    ),
     "selection": listing(
         "No selection is stored. Record one with `select --record`.",
         "head_sha=commit, selected, test_share=of tests, time_share=of time, caught, missed, never_ran, flaked, branch",
     ),
     "compare": listing(
         "No test differs.",
-        f"test, change, {_RUNS}, score_change=Δ score, duration_change_ms=Δ time, tokens_change=Δ tokens",
+        f"test, grader, change, {_RUNS}, score_change=Δ score, duration_change_ms=Δ time, tokens_change=Δ tokens, "
+        "cost_change=Δ cost",
     ),
     "compare_summary": listing(
         "The runs share no test.",
-        "run, measure, first, this, difference, low=95% from, high=to, tests",
+        "run, grader, measure, first, this, difference, low=95% from, high=to, tests, runs=runs pooled",
     ),
     "backtest": listing(
         "The gate would have passed every build, and none was broken.",

@@ -58,14 +58,30 @@ def as_markdown(frame: pl.DataFrame, cell: Callable[[str, object], str] = cells.
 def for_reading(frame: pl.DataFrame, headings: Mapping[str, str], always: Container[str] = ()) -> pl.DataFrame:
     """The columns worth a glance: those of `headings`, less the empty ones and those that never vary."""
     if "classname" in frame:
-        frame = frame.with_columns(test=LABEL)
+        frame = frame.with_columns(test=LABEL.fill_null("(whole suite)"))
+    frame = frame.with_columns(
+        _status_or_passes(column[7:]) for column in frame.columns if column.startswith("status_")
+    )
     telling = []
     for column in (column for column in headings if column in frame):
         values = frame[column]
         blank = values.null_count() == len(values) or (column in _ONLY_IF_ANY and not values.cast(pl.Boolean).any())
         blank = blank or (values.dtype == pl.List and not values.list.len().sum())
         blank = blank or (column in _BESIDE and (values == frame[_BESIDE[column]]).all())
-        constant = column in ("suite", "variant", "runs") and values.n_unique() == 1
+        blank = blank or (column in ("min_pass_rate", "runs") and (values == 1).all())
+        constant = column in ("suite", "variant") and values.n_unique() == 1
         if column in always or not (blank or constant):
             telling.append(column)
     return frame.select(telling)
+
+
+def _status_or_passes(run: str) -> pl.Expr:
+    """In a comparison, a task with trials shows how many passed."""
+    trials = pl.col(f"trials_{run}")
+    passes = (pl.col(f"pass_rate_{run}") * trials).round().cast(pl.Int64)
+    return (
+        pl.when(trials > 1)
+        .then(pl.format("{} of {}", passes, trials))
+        .otherwise(f"status_{run}")
+        .alias(f"status_{run}")
+    )

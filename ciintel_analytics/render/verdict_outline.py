@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from ciintel_analytics.gate.verdict import NEW, SeriesHistory, Verdict
+from ciintel_analytics.gate.verdict import IN_QUOTA, NEW, MeasureChange, SeriesHistory, Verdict
 from ciintel_analytics.model.patterns import LABEL
-from ciintel_analytics.model.phrases import count, listed
+from ciintel_analytics.model.phrases import amount, count, listed
 from ciintel_analytics.render.cells import percent
 
 Severity = Literal["error", "warning", "notice"]
@@ -51,14 +51,13 @@ def facts(verdict: Verdict) -> Iterator[tuple[str, str]]:
         yield "History", _history(series)
     if len(verdict.history) > _SERIES:
         yield "History", f"and that of {count(len(verdict.history) - _SERIES, 'more variant')}"
-    before = "the history predicts" if verdict.history else "the baseline has"
-    tolerated = (
-        "" if verdict.max_regression_pct is None else f". A drop of {verdict.max_regression_pct:g} points is tolerated"
-    )
-    yield (
-        "Pass rate",
-        f"{percent(verdict.current_pass_rate)}, where {before} {percent(verdict.baseline_pass_rate)}{tolerated}",
-    )
+    yield from _rates(verdict)
+    wholes = [change for change in verdict.measures if change["grader"] is None]
+    several = len({(change["suite"], change["variant"]) for change in wholes}) > 1
+    for change in sorted(wholes, key=lambda change: not change["worse"])[: 3 * _SERIES]:
+        yield change["measure"].capitalize(), _measure(change, "history" if verdict.history else "baseline", several)
+    if len(wholes) > 3 * _SERIES:
+        yield "Measures", f"and {count(len(wholes) - 3 * _SERIES, 'more measure')}, which --format json lists"
     for series in [series for series in verdict.history if series["noisy"]][:_SERIES]:
         on = f" on {series['variant']}" if len(verdict.history) > 1 else ""
         least = f"{series['detectable_drop'] * 100:.2g}" if series["detectable_drop"] < 0.995 else "100"
@@ -68,6 +67,29 @@ def facts(verdict: Verdict) -> Iterator[tuple[str, str]]:
         )
     if verdict.golden_total:
         yield "Golden", f"{verdict.golden_total - len(verdict.golden_failures):,} of {verdict.golden_total:,} passed"
+
+
+def _rates(verdict: Verdict) -> Iterator[tuple[str, str]]:
+    before = "the history predicts" if verdict.history else "the baseline has"
+    limit = verdict.max_regression_pct
+    tolerated = "" if limit is None else f". A drop of {limit:g} points is tolerated"
+    by_trial = percent(verdict.current_trial_pass_rate), percent(verdict.baseline_trial_pass_rate)
+    by_test = percent(verdict.current_all_pass_rate), percent(verdict.baseline_all_pass_rate)
+    if by_trial == by_test:
+        yield "Pass rate", f"{by_trial[0]}, where {before} {by_trial[1]}{tolerated}"
+    else:
+        yield "Pass rate", f"{by_trial[0]} of the trials that ran, where {before} {by_trial[1]}{tolerated}"
+        yield "All pass", f"{by_test[0]} of the tests passed every trial, where {before} {by_test[1]}"
+
+
+def _measure(change: MeasureChange, other: str, is_named: bool) -> str:
+    unit = "" if change["measure"] == "score" else " a trial"
+    on = f" on {change['suite']} {change['variant']}".rstrip() if is_named else ""
+    text = f"{amount(change['current'])}{unit}{on}, where the {other} has {amount(change['baseline'])}"
+    low, high = change["low"], change["high"]
+    if low is None or high is None or low == high:
+        return text
+    return f"{text}. The change lies between {amount(low)} and {amount(high)} (95%)"
 
 
 def _history(series: SeriesHistory) -> str:
@@ -109,7 +131,7 @@ def _sections(verdict: Verdict) -> Iterator[Section]:
     if verdict.run_errors:
         rows = [Row(error["scope"] or "(the run)", message=error["message"]) for error in verdict.run_errors]
         yield Section("New run errors", "error", rows)
-    for (label, blocks), tests in verdict.failures.filter(~pl.col("golden")).group_by(
+    for (label, blocks), tests in verdict.failures.filter(~pl.col("golden") | (pl.col("label") == IN_QUOTA)).group_by(
         "label", "blocks", maintain_order=True
     ):
         title = "New failures" if label == NEW else label.capitalize()

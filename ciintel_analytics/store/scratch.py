@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.store import schema, writer
 from ciintel_analytics.store.database import Database
-from ciintel_analytics.store.tables import ATTEMPTS, ERRORS, PARTS, RESULTS, RUNS, SHARDS, TESTS
+from ciintel_analytics.store.tables import ATTEMPTS, ERRORS, GRADES, PARTS, RESULTS, RUNS, SHARDS, TESTS
 
-_TABLES = (RUNS, PARTS, RESULTS, ATTEMPTS, TESTS, ERRORS, SHARDS)
+_TABLES = (RUNS, PARTS, RESULTS, ATTEMPTS, TESTS, ERRORS, SHARDS, GRADES)
 
 
 def is_plain(loads: Sequence[Load]) -> bool:
@@ -16,6 +16,11 @@ def is_plain(loads: Sequence[Load]) -> bool:
     runs = loads[0].runs
     troubled = any(part.errors for run in runs for part in run.parts)
     return len(loads) == 1 and not troubled and all(shard.reported for run in runs for shard in run.shards)
+
+
+def has_grades(loads: Sequence[Load]) -> bool:
+    stored = (frame for load in loads for table, frame in load.rows if table == GRADES.exported_as)
+    return any(load.records.grades for load in loads) or any(map(len, stored))
 
 
 class Scratch(Database):

@@ -135,6 +135,14 @@ SHARDS = Table(
     keeps="greatest",
 )
 
+GRADES = Table(
+    "grade_facts",
+    {**_integers("part_key", "test_key"), **frames.GRADES},
+    _OF_PART,
+    "grader_scores",
+    identity=("part_key", "test_key", "trial", "grader"),
+)
+
 TABLES = (
     RUNS,
     PARTS,
@@ -151,13 +159,7 @@ TABLES = (
         identity=("run_key", "path"),
     ),
     SHARDS,
-    Table(
-        "grade_facts",
-        {**_integers("part_key", "test_key"), **frames.GRADES},
-        _OF_PART,
-        "grader_scores",
-        identity=("part_key", "test_key", "trial", "grader"),
-    ),
+    GRADES,
     Table("tag_facts", {"test_key": _INTEGER, "tag": pl.String()}, Parent("test_facts", "test_key"), "test_tags"),
     # What has been downloaded from a CI system. It outlives its runs, so that pruned ones do not come back.
     Table("download_facts", texts("project_url", "artifact", "digest"), None, "downloads"),

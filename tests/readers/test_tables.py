@@ -42,7 +42,7 @@ def test_a_table_as_people_save_it(history, text):
         ("name,status,score\na,passed,high", "row 2: score 'high'"),
         ("name,status\na,b,passed", "row 2 has 3 cells"),
         ('name,status\n"a,passed', "cut off"),
-        ("name,verdicts\na,passed", "no status column"),
+        ("name,verdicts\na,passed", "no status or score column"),
         ("name,status\n", "no rows"),
         ("name,status\ngröße,passed".encode("cp1252"), "Save it as UTF-8"),
     ],

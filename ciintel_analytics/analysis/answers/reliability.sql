@@ -1,8 +1,11 @@
 -- How often does a task pass at least once in k trials (pass@k), and every time (pass^k)? Both are the unbiased
 -- estimates, averaged over the tasks with k trials or more. Standard errors treat each task as one observation.
 -- One row per suite, variant and k, for as long as half of the tasks have k trials, up to 100.
--- Columns: suite, variant, k, pass_any_k, pass_any_k_se, pass_all_k, pass_all_k_se, tasks.
-WITH estimates AS (
+-- Columns: suite, variant, k, pass_any_k, pass_any_k_se, pass_all_k, pass_all_k_se, tasks, runs, drop, trials_needed.
+WITH trial_counts AS (
+    SELECT series, trials, passes, count(*) AS tasks FROM pooled_tasks GROUP BY ALL
+),
+estimates AS (
     SELECT
         series, k, tasks,
         lgamma(trials + 1) - lgamma(trials - k + 1) AS draws,
@@ -30,7 +33,7 @@ SELECT
     round(sqrt(greatest(any_square - any_mean * any_mean, 0) / nullif(n - 1, 0)), 6) AS pass_any_k_se,
     round(all_mean, 10) AS pass_all_k,
     round(sqrt(greatest(all_square - all_mean * all_mean, 0) / nullif(n - 1, 0)), 6) AS pass_all_k_se,
-    n AS tasks
+    n AS tasks, runs, CAST($drop AS DOUBLE) AS drop, trials_needed
 FROM means
-JOIN (SELECT DISTINCT series, suite, variant FROM line) USING (series)
+JOIN pools USING (series)
 ORDER BY suite, variant, k

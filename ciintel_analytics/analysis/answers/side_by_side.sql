@@ -1,7 +1,7 @@
 -- What did each test do on the gate's two sides? `series` tells the runs of one side apart, if it has several.
 -- One row per series and test on either side, in no order.
 -- Columns: series, test_id, classname, name, title, file, suite, variant, golden, baseline_status,
---   baseline_flaky, status, flaky, message.
+--   baseline_flaky, baseline_trials, baseline_failed_trials, status, flaky, trials, failed_trials, message.
 SELECT
     series,
     test_id,
@@ -14,8 +14,12 @@ SELECT
     c.golden IS true OR b.golden IS true AS golden,
     b.status AS baseline_status,
     b.flaky AS baseline_flaky,
+    b.trials AS baseline_trials,
+    b.failed_trials AS baseline_failed_trials,
     c.status,
     c.flaky,
+    c.trials,
+    c.failed_trials,
     c.message
 FROM baseline AS b
 FULL JOIN judged AS c USING (series, test_id)

@@ -31,7 +31,7 @@ _OUTCOMES = {
     "incident": "#777777",
     "did not run": "#F3F3F3",
 }
-_CHANGES = {"newly failing": RED, "score drop": ORANGE, "fixed": BLUE}
+_CHANGES = {"newly failing": RED, "passes less": ORANGE, "score drop": ORANGE, "fixed": BLUE, "passes more": SKY}
 _SERIES_NAME = (
     pl.when(pl.col("suite").n_unique() > 1)
     .then(pl.concat_str("suite", "variant", separator=" "))

@@ -1,0 +1,96 @@
+"""The limit on one measure, and whether a run is past it by more than noise."""
+
+from math import inf, isfinite
+from typing import NamedTuple
+
+import polars as pl
+
+from ciintel_analytics.analysis import paired, thresholds
+from ciintel_analytics.analysis.paired import Move
+from ciintel_analytics.gate.verdict import Measure, MeasureChange
+from ciintel_analytics.model.runs import Series
+from ciintel_analytics.model.settings import Policy
+
+KEYS: dict[Measure, str] = {"score": "max_score_drop", "tokens": "max_token_growth", "cost": "max_cost_growth"}
+_SLACK = 1e-9
+
+
+class Limit(NamedTuple):
+    """Its methods take one measure's values as `paired.move` does."""
+
+    measure: Measure
+    most: float
+    """The tolerated fall of a score, or growth of tokens or cost. Infinite where there is no limit."""
+    is_given: bool
+    blocks: bool
+    level: float
+    """The chance under which a change is beyond noise."""
+
+    @property
+    def flag(self) -> str:
+        return f"--{KEYS[self.measure].replace('_', '-')}"
+
+    @property
+    def in_words(self) -> str:
+        return f"a drop of {self.most:g}" if self.measure == "score" else f"{self.most * 100:,g}% more"
+
+    def move(self, past: pl.DataFrame, now: pl.DataFrame) -> Move | None:
+        """The default limit stands beside the failure model, so it leaves failures to that."""
+        if past.is_empty() or now.is_empty():
+            return None
+        return paired.move(past, now, self.measure == "score", failures_are_luck=self.blocks and not self.is_given)
+
+    def is_passed_by(self, moved: Move) -> bool:
+        if self.measure == "score":
+            return moved.before - moved.now > self.most + _SLACK
+        return isfinite(self.most) and moved.now > moved.before * (1 + self.most) * (1 + _SLACK)
+
+    def is_broken_by(self, moved: Move | None) -> bool:
+        return moved is not None and self.is_passed_by(moved) and moved.chance <= self.level
+
+    def start_of_fall(self, past: pl.DataFrame, now: pl.DataFrame) -> int | None:
+        """Where the base's last few runs would themselves have broken the limit, too lately for a plateau to show."""
+        runs = past.filter(pl.col("plateau") == pl.col("plateau").max())["run"].unique().sort()
+        if len(runs) <= thresholds.LASTING_RUNS or not self.is_broken_by(self.move(past, now)):
+            return None
+        for first in runs.slice(thresholds.LASTING_RUNS).tail(thresholds.LASTING_RUNS):
+            recent = past.filter(pl.col("run") >= first).group_by("id").agg(pl.col("value").mean(), red=False)
+            own = past.filter(run=first).with_columns(red=False)
+            earlier = past.filter(pl.col("run") < first)
+            if all(self.is_broken_by(self.move(earlier, some)) for some in (own, recent)):
+                return int(first)
+        return None
+
+    def inherited(self, past: pl.DataFrame, now: pl.DataFrame) -> Move | None:
+        """The move from the plateau before the newest, where that is too young to trust and hides a broken limit."""
+        is_newest = pl.col("plateau") == pl.col("plateau").max()
+        if past.filter(is_newest)["run"].n_unique() >= thresholds.LASTING_RUNS:
+            return None
+        moved = self.move(past.filter(~is_newest), now)
+        return moved if self.is_broken_by(moved) else None
+
+    def change(self, series: Series, grader: str | None, moved: Move) -> MeasureChange:
+        difference, worse = moved.now - moved.before, self.is_broken_by(moved)
+        low, high = (None if moved.margin is None else round(difference + side * moved.margin, 12) for side in (-1, 1))
+        return MeasureChange(
+            suite=series.suite,
+            variant=series.variant,
+            measure=self.measure,
+            grader=grader,
+            tests=moved.tests,
+            baseline=round(moved.before, 12),
+            current=round(moved.now, 12),
+            difference=round(difference, 12),
+            low=low,
+            high=high,
+            p_value=round(moved.chance, 9),
+            limit=self.most if isfinite(self.most) else None,
+            worse=worse,
+            blocks=worse and self.blocks,
+        )
+
+
+def limit_on(measure: Measure, policy: Policy, on_history: bool, level: float) -> Limit:
+    if (given := getattr(policy, KEYS[measure])) is not None:
+        return Limit(measure, given, True, True, level)
+    return Limit(measure, thresholds.SCORE_DROP if measure == "score" else inf, False, on_history, level)
