@@ -152,3 +152,26 @@ def outcomes(history):
     """Each stored result's status by name, with `flaky` for a flaky pass."""
     kind = "CASE WHEN flaky AND status = 'passed' THEN 'flaky' ELSE status END"
     return dict(history.sql(f"SELECT name, {kind} FROM results").rows())
+
+
+def trials(tasks, number=None, of=10, **columns):
+    """A run in which each task passes so many of its trials. With a number, it is that run of a history."""
+    rows = [(name, n, "passed" if n < passes else "failed") for name, passes in tasks.items() for n in range(of)]
+    if number is not None:
+        columns |= {"run": f"run-{number}", "commit_sha": sha(number), "started_at": START + timedelta(days=number)}
+    table = pl.DataFrame(rows, ["name", "trial", "status"], orient="row")
+    return table.with_columns(**{key: v if isinstance(v, pl.Expr) else pl.lit(v) for key, v in columns.items()})
+
+
+def graded(path, scores, day=1):
+    """A results.json in which ten tasks pass with these graders' scores, give or take a hundredth."""
+    tasks = [
+        {"test_id": f"t{n}", "status": "passed"}
+        | {
+            "runs": [
+                {"status": "passed", "validations": {g: {"score": s + (n + day) % 2 / 100} for g, s in scores.items()}}
+            ]
+        }
+        for n in range(10)
+    ]
+    return write(path, {"eval_name": "agent", "timestamp": (START + timedelta(days=day)).isoformat(), "tasks": tasks})

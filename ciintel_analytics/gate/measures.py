@@ -89,7 +89,7 @@ def graded_alike(series: Series, now: str | None, before: str | None) -> Iterato
 def _of_measure(compared: Compared, limit: Limit, past: pl.DataFrame, now: pl.DataFrame, rules: Rules) -> Measured:
     is_whole = pl.col("grader").is_null()
     own_past, own_now = past.filter(is_whole), now.filter(is_whole)
-    had = own_past.filter(pl.col("run") == compared.past["run"].max())["id"].n_unique()
+    had = own_past.filter(pl.col("run").eq_missing(compared.past["run"].max()))["id"].n_unique()
     since = limit.start_of_fall(own_past, own_now)
     if since is not None:
         past = past.with_columns(plateau=pl.when(pl.col("run") >= since).then(since).otherwise("plateau"))

@@ -12,6 +12,7 @@ import polars as pl
 import ciintel_analytics as ci
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from eval_simulator import Eval
 from simulator import BREAKS, VARIANTS, Simulation
 
 
@@ -30,6 +31,35 @@ def judge_evals(path):
                 better = [base for base in rates if rates[base] - rate >= 0.1]
                 worse += [history.gate(current=current, base_variant=base).exit_code == 1 for base in better]
     print(f"{sum(same)} of {len(same)} unchanged runs blocked; {sum(worse)} of {len(worse)} worse agents' runs caught")
+
+
+def judge_scores(seeds):
+    """Gate synthetic evals of several shapes after ten runs, and seek shifts in them after twenty."""
+    shapes = [
+        {"kind": "judged", "feedback": True},
+        {"kind": "binary", "tasks": 40, "trials": 1},
+        {"kind": "steady"},
+        {"kind": "steady", "shared_noise": 0.03},
+    ]
+    for shape in shapes:
+        counts = Counter()
+        harm = {"pass_drop": 0.2} if shape["kind"] == "binary" else {"score_drop": 0.15}
+        for seed in range(*seeds):
+            with tempfile.TemporaryDirectory() as scratch:
+                history, suite = ci.open(Path(scratch, "history.duckdb"), repo=scratch), Eval(seed, **shape)
+                history.ingest(suite.runs(range(10)))
+                counts["unchanged"] += 4
+                counts["unchanged blocked"] += sum(not history.gate(current=suite.change()) for _ in range(4))
+                counts["worse caught"] += not history.gate(current=suite.change(**harm))
+                counts["tokens caught"] += not history.gate(
+                    current=suite.change(token_growth=0.5), max_token_growth=0.2
+                )
+                history.ingest(suite.runs(range(10, 20)))
+                counts["false shifts"] += history.regressions(all=True)["measure"].count()
+                history.ingest(suite.runs(range(20, 25), **harm))
+                found = history.regressions().filter(pl.col("name").is_null(), measure="score")
+                counts["shifts laid to the exact run"] += found["first_bad_run"].to_list() == ["run-20"]
+        print(shape, dict(counts))
 
 
 def replay(folder, warm_up=200):
@@ -52,10 +82,14 @@ def main():
     parser.add_argument("--variants", type=int, choices=(1, 2), default=2, help="how many each judged build runs")
     parser.add_argument("--builds", help="replay this folder's results.parquet, against the kinds in its builds.csv")
     parser.add_argument("--evals", help="judge this CSV of repeated evals instead")
+    parser.add_argument("--scores", action="store_true", help="judge synthetic evals instead")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     if arguments.evals:
         judge_evals(arguments.evals)
+        return
+    if arguments.scores:
+        judge_scores(arguments.seeds)
         return
     if arguments.builds:
         replay(Path(arguments.builds))

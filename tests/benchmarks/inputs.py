@@ -168,6 +168,25 @@ def report(path, rng, format, tests):
         ),
         "ctrf": lambda: {"results": {"tests": [{"name": n, "status": s, "duration": t} for n, s, t in plain]}},
         "waza": lambda: {"tasks": [{"test_id": n, "status": s, "runs": [{"status": s}]} for n, s, _ in plain]},
+        "inspect": lambda: {
+            "eval": {"created": START.isoformat(), "task": "t", "task_id": "t"},
+            "status": "success",
+            "samples": [{"id": n, "scores": {"match": {"value": s == "passed"}}} for n, s, _ in plain],
+        },
+        "promptfoo": lambda: {
+            "evalId": "e",
+            "results": {
+                "results": [
+                    {"success": s == "passed", "gradingResult": {}, "testCase": {"vars": {"q": n}}} for n, s, _ in plain
+                ]
+            },
+        },
+        "deepeval": lambda: {
+            "testCases": [
+                {"name": n, "success": s == "passed", "metricsData": [{"name": "m", "score": t}]} for n, s, t in plain
+            ]
+        },
+        "terminal-bench": lambda: {"results": [{"task_id": n, "is_resolved": s == "passed"} for n, s, _ in plain]},
         "jest": lambda: {
             "testResults": [{"name": "a.js", "assertionResults": [{"title": n, "status": s} for n, s, _ in plain]}]
         },
@@ -202,3 +221,4 @@ def report(path, rng, format, tests):
 
 FORMATS = ("junit", "go", "reportlog", "csv", "trx", "ctrf", "waza", "jest", "rspec", "playwright")
 FORMATS += ("nunit", "xunit", "testng", "robot", "cucumber", "mocha", "tap", "dart", "libtest")
+FORMATS += ("inspect", "promptfoo", "deepeval", "terminal-bench")

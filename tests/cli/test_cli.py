@@ -23,6 +23,8 @@ QUESTIONS = [
     *((name, [], {"suite": "api", "limit": 2}) for name in ("reliability", "selection", "regressions")),
     ("regressions", [], {"all": True, "by": "commit"}),
     ("trend", [], {"by": "week", "test": "index_refresh", "since": "30d"}),
+    ("trend", [], {"by_grader": True}),
+    *(("reliability", [], {"by": by, "drop": 0.1}) for by in ("test", "variant")),
     ("flaky", [], {"owner": "@example/search", "variant": "linux"}),
     ("test", ["refund"], {"branch": "main"}),
     ("compare", ["eval-0", "eval-3", "eval-117"], {}),
@@ -38,7 +40,7 @@ def in_demo(demo, monkeypatch):
 
 
 def spelled(keywords):
-    return [f"--{key}" if value is True else f"--{key}={value}" for key, value in keywords.items()]
+    return [f"--{key.replace('_', '-')}" + ("" if value is True else f"={value}") for key, value in keywords.items()]
 
 
 @pytest.mark.parametrize(("name", "arguments", "keywords"), QUESTIONS)
