@@ -7,7 +7,8 @@ import polars as pl
 from ciintel_analytics.analysis.renames import under_new_names
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import Side
-from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.grading import in_words
 from ciintel_analytics.model.phrases import listed
 
 _PER_RUN = {"statuses": "status", "scores": "score", "durations_ms": "duration_ms"}
@@ -21,6 +22,8 @@ def compare(session: Session, sides: Sequence[Side], summary: bool, by_grader: b
         if len({run.series for run in side.runs}) > 1:
             choices = listed(f"{run.run_id} ({run.suite} {run.variant})" for run in side.runs)
             raise CiintelError(f"{side.label} means several runs: {choices}. Name one, or give --suite or --variant.")
+    if len(gradings := {side.runs[0].grading for side in sides}) > 1:
+        log.warning("These runs were graded differently: with %s.", ", and with ".join(sorted(map(in_words, gradings))))
     moves = [move for side in sides for move in side.moves]
     results = []
     for number, side in enumerate(sides, 1):

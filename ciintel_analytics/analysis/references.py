@@ -53,5 +53,7 @@ def pooled(session: Session, among: Scope, variant: str) -> pl.DataFrame:
     elif len(runs) > 1:
         commit = chosen["commit_sha"][0]
         which = f"those of its newest commit, {commit[:8]}" if commit else "those with no commit"
-        log.warning("%s: pooled %d of %d runs, %s. --since pools more.", variant, len(chosen), len(runs), which)
+        log.warning(
+            "%s: pooled %d of %d runs, %s that were graded alike. See --since.", variant, len(chosen), len(runs), which
+        )
     return chosen

@@ -20,7 +20,7 @@ from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.ingest.inputs import Flags, Input, label_of
 from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.model.branches import EVERY_BRANCH
-from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.frames import runs_in
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.runs import ChangedFile, Run
@@ -109,7 +109,10 @@ class Sides(Struct, frozen=True):
         if self.pools and (chosen["variant"] == reference).all():
             chosen = pooled(session, among, reference)
         moves = tuple(ChangedFile(*row) for row in session.ask("file_moves").iter_rows())
-        return replace(stored_side(session, reference, chosen), moves=moves)
+        side = stored_side(session, reference, chosen)
+        if (asked := str(self.flags.grading)) and side.is_eval and side.runs[0].grading != asked:
+            log.warning("%s is stored as it was read, so %s does not apply to it.", reference, asked)
+        return replace(side, moves=moves)
 
 
 def stored_side(session: Session, label: str, chosen: pl.DataFrame) -> Side:

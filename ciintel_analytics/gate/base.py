@@ -134,7 +134,7 @@ def _no_history(session: Session, run: Run, variant: str, branch: str | None, fo
     else:
         when = run.started_at or datetime.now(UTC)
         where = f"up to {fork[:8]}" if fork else f"before this run ({when:%Y-%m-%d %H:%M})"
-        branches = listed(own["branch"].drop_nulls())
+        branches = listed(own["branch"].fill_null("no named branch"))
         why = f"Its runs are on {branches}, and none is on {branch or 'the default branch'} {where}."
     series = f"{run.suite} on {variant}" if variant else run.suite
     return CiintelError(

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import polars as pl
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ciintel_analytics.analysis import evidence, thresholds
 from ciintel_analytics.analysis.failure_model import FailureModel
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import SeriesError, Side, errors_in
-from ciintel_analytics.gate import change, completeness, labels, measures, records
+from ciintel_analytics.gate import change, completeness, evals_on_history, labels, records
 from ciintel_analytics.gate.base import Base
 from ciintel_analytics.gate.judged import by_quota, marked, with_golden
 from ciintel_analytics.gate.policy import Finding, new_errors
@@ -21,7 +20,6 @@ from ciintel_analytics.gate.verdict import BaseUsed, MeasureChange, SeriesHistor
 from ciintel_analytics.gate.whole_run import whole_run
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.grading import METADATA_KEY
 from ciintel_analytics.model.runs import RunError, Series
 
 
@@ -67,8 +65,10 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
     tests = by_quota(labels.labelled(tests, past, failures, model))
 
     level = model.whole_run_rate / len(variants)
-    changes, findings = _measured(session, build, base, request, tests, variants, level * thresholds.SCORE_SHARE)
-    level *= 1 - thresholds.SCORE_SHARE * any(change["limit"] is not None for change in changes)
+    tests, standings, changes, findings = evals_on_history.judged(
+        session, build, base, request.rules, tests, variants, level * thresholds.SCORE_SHARE
+    )
+    level *= 1 - thresholds.SCORE_SHARE * any(one["limit"] is not None for one in changes)
     history: list[SeriesHistory] = []
     by_variant, flakes = tests.partition_by("variant", as_dict=True), failures.filter(role="flake")
     findings += completeness.broken_base(tests)
@@ -77,9 +77,11 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
             findings.append(Finding("warn", f"The variant {variant} has no history, so any failure on it blocks."))
             continue
         summary = series.row(by_predicate=pl.col("variant") == base_variant, named=True)
-        noisy, own_flakes = base_variant in noise, flakes.filter(variant=base_variant)
+        noisy, own_flakes, runs = base_variant in noise, flakes.filter(variant=base_variant), summary["runs"]
+        if standing := standings.get(variant):
+            own_flakes, runs = own_flakes.filter(pl.col("build") >= standing.first_build), standing.runs
         whole = whole_run(
-            by_variant.get((variant,), tests.clear()), own_flakes, summary["runs"], noisy, summary["dispersion"], level
+            by_variant.get((variant,), tests.clear()), own_flakes, runs, noisy, summary["dispersion"], level
         )
         history.append({**_used(base, base_variant, summary["incident_runs"], noisy, rate, model), **whole})
 
@@ -96,37 +98,6 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
             tests, completeness.Explanations(diff, base_diff, request.checkout, run.commit_sha)
         )
     return Judged(tests, history, changes, errors, findings)
-
-
-def _measured(
-    session: Session,
-    build: Side,
-    base: Base,
-    request: Request,
-    tests: pl.DataFrame,
-    variants: dict[str, str],
-    level: float,
-) -> measures.Measured:
-    about = session.ask("base_grading", base.scope, key=METADATA_KEY)
-    past = measures.NO_PAST.with_columns(variant=pl.lit(""))
-    if about["measured"].any() or measures.any_in(build.results):
-        scope = replace(base.scope, newest_runs=thresholds.MEASURE_RUNS, whole_suites=True)
-        past = session.ask("past_measures", scope)
-    elif not request.rules.demanded:
-        return measures.Measured([], [])
-    gradings = dict(about.select("variant", "grading").iter_rows())
-    whole = measures.Measured([], [])
-    for run in (run for run in build.runs if variants[run.variant] in gradings):
-        own, base_variant = tests.filter(variant=run.variant), variants[run.variant]
-        now, before = measures.values_of(own, build.grades, "own_id"), past.filter(variant=base_variant)
-        found = measures.judged(
-            measures.Compared(run.series, own, now, before, True, len(build.runs) > 1), request.rules, level
-        )
-        whole.changes.extend(found.changes)
-        whole.findings.extend(
-            [*found.findings, *measures.graded_alike(run.series, run.grading, gradings[base_variant])]
-        )
-    return whole
 
 
 def _expected(request: Request) -> Sequence[str] | None:

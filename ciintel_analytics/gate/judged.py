@@ -17,8 +17,10 @@ WAS_RED = pl.col("baseline_status").is_in(["failed", "error"]).fill_null(False)
 RAN = (pl.col("status") != "skipped").fill_null(False)
 HAD_RUN = (pl.col("baseline_status") != "skipped").fill_null(False)
 PASSED_TRIALS = pl.col("trials") - pl.col("failed_trials")
-MEETS_QUOTA = (RED & (PASSED_TRIALS / pl.col("trials") >= pl.col("quota") - 1e-9)).fill_null(False)
-"""The task failed some trials, and no more than its quota allows."""
+_ALL_TRIALS = pl.col("trials") + pl.col("skipped_trials")
+PASSES_ENOUGH = (RAN & (pl.col("quota").fill_null(1) - 1e-9 <= PASSED_TRIALS / _ALL_TRIALS)).fill_null(False)
+"""What a golden test must do. Its skipped trials count as not passed."""
+MEETS_QUOTA = RED & PASSES_ENOUGH
 
 
 def with_golden(tests: pl.DataFrame, rules: Rules) -> pl.DataFrame:
@@ -68,7 +70,7 @@ def _with_muted_parents(tests: pl.DataFrame) -> pl.DataFrame:
 def by_quota(tests: pl.DataFrame) -> pl.DataFrame:
     """Labelled tests, in which a quota has the last word on its task."""
     percent = (pl.col("quota") * 100).round(6).cast(pl.String).str.strip_suffix(".0")
-    words = pl.format("passed {} of {} trials, and its quota is {}%", PASSED_TRIALS, "trials", percent)
+    words = pl.format("passed {} of {} trials, and its quota is {}%", PASSED_TRIALS, _ALL_TRIALS, percent)
     return tests.with_columns(
         label=pl.when(MEETS_QUOTA).then(pl.lit(IN_QUOTA)).otherwise("label"),
         evidence=pl.when(RED & (pl.col("quota") < 1)).then(words).otherwise("evidence"),

@@ -1,5 +1,6 @@
 """The limit on one measure, and whether a run is past it by more than noise."""
 
+from collections.abc import Callable, Iterator
 from math import inf, isfinite
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import polars as pl
 
 from ciintel_analytics.analysis import paired, thresholds
 from ciintel_analytics.analysis.paired import Move
+from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.gate.verdict import Measure, MeasureChange
 from ciintel_analytics.model.runs import Series
 from ciintel_analytics.model.settings import Policy
@@ -48,26 +50,31 @@ class Limit(NamedTuple):
     def is_broken_by(self, moved: Move | None) -> bool:
         return moved is not None and self.is_passed_by(moved) and moved.chance <= self.level
 
-    def start_of_fall(self, past: pl.DataFrame, now: pl.DataFrame) -> int | None:
-        """Where the base's last few runs would themselves have broken the limit, too lately for a plateau to show."""
+    def settled(self, past: pl.DataFrame, now: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+        """The `rows`, with a new plateau where the base's last few runs would themselves have broken the limit."""
         runs = past.filter(pl.col("plateau") == pl.col("plateau").max())["run"].unique().sort()
         if len(runs) <= thresholds.LASTING_RUNS or not self.is_broken_by(self.move(past, now)):
-            return None
+            return rows
         for first in runs.slice(thresholds.LASTING_RUNS).tail(thresholds.LASTING_RUNS):
-            recent = past.filter(pl.col("run") >= first).group_by("id").agg(pl.col("value").mean(), red=False)
+            is_recent = pl.col("run") >= first
+            recent = past.filter(is_recent).group_by("id").agg(pl.col("value").mean(), red=False)
             own = past.filter(run=first).with_columns(red=False)
-            earlier = past.filter(pl.col("run") < first)
-            if all(self.is_broken_by(self.move(earlier, some)) for some in (own, recent)):
-                return int(first)
-        return None
+            if all(self.is_broken_by(self.move(past.filter(~is_recent), some)) for some in (own, recent)):
+                return rows.with_columns(plateau=pl.when(is_recent).then(first).otherwise("plateau"))
+        return rows
 
-    def inherited(self, past: pl.DataFrame, now: pl.DataFrame) -> Move | None:
-        """The move from the plateau before the newest, where that is too young to trust and hides a broken limit."""
+    def inherited(self, past: pl.DataFrame, now: pl.DataFrame, words: Callable[[Move], str]) -> Iterator[Finding]:
+        """A plateau too young to trust may hide a broken limit. If this run is clearly better, it was an outage."""
         is_newest = pl.col("plateau") == pl.col("plateau").max()
         if past.filter(is_newest)["run"].n_unique() >= thresholds.LASTING_RUNS:
-            return None
-        moved = self.move(past.filter(~is_newest), now)
-        return moved if self.is_broken_by(moved) else None
+            return
+        fall, since = self.move(past.filter(~is_newest), now), self.move(past, now)
+        if fall and since and self.is_broken_by(fall) and not self.is_broken_by(since):
+            if self.blocks and 1 - since.chance <= self.level:
+                message = f"{words(fall)}. The base's last run was worse still, so the cause is unknown."
+                yield Finding("doubt", message, "Run the eval on the base again, and load that run.")
+            else:
+                yield Finding("warn", f"{words(fall)}, as it had in the base's last run.")
 
     def change(self, series: Series, grader: str | None, moved: Move) -> MeasureChange:
         difference, worse = moved.now - moved.before, self.is_broken_by(moved)

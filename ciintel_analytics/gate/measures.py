@@ -1,12 +1,13 @@
 """Judge an eval's score, tokens and cost against the other side, paired by task."""
 
 from collections.abc import Iterator, Sequence
-from math import isfinite
+from math import inf, isfinite
 from typing import NamedTuple
 
 import polars as pl
 
 from ciintel_analytics.analysis import thresholds
+from ciintel_analytics.analysis.paired import Move
 from ciintel_analytics.gate.judged import RAN, RED
 from ciintel_analytics.gate.limits import KEYS, Limit, limit_on
 from ciintel_analytics.gate.policy import Finding
@@ -18,10 +19,10 @@ from ciintel_analytics.model.phrases import amount, count
 from ciintel_analytics.model.runs import Series
 
 VALUES = pl.Schema(texts("test_id", "measure", "grader") | {"value": pl.Float64()})
-NO_PAST = VALUES.to_frame().with_columns(run=0, plateau=0)
 _MOVED = {"score": "The mean score fell", "tokens": "Tokens per trial rose", "cost": "The cost per trial rose"}
 _MOST_GRADERS = 12
 _NAMED_GRADERS = 3
+_LIKELY_PERCENT = 5
 
 
 class Measured(NamedTuple):
@@ -90,9 +91,7 @@ def _of_measure(compared: Compared, limit: Limit, past: pl.DataFrame, now: pl.Da
     is_whole = pl.col("grader").is_null()
     own_past, own_now = past.filter(is_whole), now.filter(is_whole)
     had = own_past.filter(pl.col("run").eq_missing(compared.past["run"].max()))["id"].n_unique()
-    since = limit.start_of_fall(own_past, own_now)
-    if since is not None:
-        past = past.with_columns(plateau=pl.when(pl.col("run") >= since).then(since).otherwise("plateau"))
+    past = limit.settled(own_past, own_now, past)
     moved = limit.move(past.filter(is_whole), own_now)
     findings = list(_unjudged(compared, limit, had, moved.tests if moved else 0, rules))
     if moved is None:
@@ -100,7 +99,11 @@ def _of_measure(compared: Compared, limit: Limit, past: pl.DataFrame, now: pl.Da
     change = limit.change(compared.series, None, moved)
     graders = _by_grader(compared.series, limit, past.filter(~is_whole), now.filter(~is_whole))
     fallen = _fallen(graders, compared.on)
-    words = f"{_MOVED[limit.measure]} {_from_to(change)}{compared.on}"
+
+    def told(move: Move) -> str:
+        return f"{_MOVED[limit.measure]} {_from_to(limit.change(compared.series, None, move))}{compared.on}"
+
+    words = told(moved)
     if change["worse"]:
         details = " ".join([*fallen, f"Worst: {', '.join(moved.worst)}."])
         step = f"If the change is meant to do that, give {limit.flag} with a higher limit."
@@ -111,9 +114,7 @@ def _of_measure(compared: Compared, limit: Limit, past: pl.DataFrame, now: pl.Da
     else:
         if limit.is_passed_by(moved):
             findings.append(Finding("warn", f"{words}, which is within this eval's noise."))
-        if earlier := limit.inherited(past.filter(is_whole), own_now):
-            was = _from_to(limit.change(compared.series, None, earlier))
-            findings.append(Finding("warn", f"{_MOVED[limit.measure]} {was}{compared.on}, as in the base's last run."))
+        findings += limit.inherited(past.filter(is_whole), own_now, told)
         findings += [Finding("warn", " ".join(fallen))] if fallen else []
     return Measured([change, *graders], findings)
 
@@ -143,10 +144,15 @@ def _unjudged(compared: Compared, limit: Limit, had: int, paired: int, rules: Ru
         )
         step = f"Mend the eval's report, or give {limit.flag} inf."
         yield Finding("doubt", message, step) if limit.blocks else Finding("warn", message)
+    elif isfinite(limit.most) and paired < (1 - thresholds.MISSING_SHARE) * had:
+        yield Finding("warn", f"{had - paired:,} of the {had:,} tasks that had {what}{compared.on} have none now.")
     elif isfinite(limit.most) and limit.is_given and not paired:
         message = f"No task has {what} on both sides{compared.on}, so {limit.flag} cannot be applied."
         is_demanded = KEYS[limit.measure] in rules.demanded
         yield Finding("doubt", message, f"Leave out {limit.flag}.") if is_demanded else Finding("warn", message)
+    if limit.measure != "score" and _LIKELY_PERCENT <= limit.most < inf:
+        times = f"{limit.most + 1:,g} times as much"
+        yield Finding("warn", f"{limit.flag} allows {times}. For a percentage, write {limit.most:g}%.")
 
 
 def _a(measure: Measure) -> str:

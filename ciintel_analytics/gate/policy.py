@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from ciintel_analytics.analysis.side import SeriesError, Side
-from ciintel_analytics.gate.judged import HAD_RUN, MEETS_QUOTA, RED
+from ciintel_analytics.gate.judged import HAD_RUN, MEETS_QUOTA, PASSES_ENOUGH, RED
 from ciintel_analytics.gate.rates import PassRates
 from ciintel_analytics.gate.rules import Rules
 from ciintel_analytics.gate.verdict import (
@@ -28,7 +28,7 @@ from ciintel_analytics.gate.verdict import (
 )
 from ciintel_analytics.model.patterns import matching
 from ciintel_analytics.model.phrases import count, listed
-from ciintel_analytics.model.runs import FAILED_RUNNER, RunError
+from ciintel_analytics.model.runs import NEVER_EXCUSED, RunError
 from ciintel_analytics.model.settings import Action, Policy
 
 _FAILURE_COLUMNS = [
@@ -45,6 +45,7 @@ _FAILURE_COLUMNS = [
 ]
 _FAILURE_COLUMNS += ["variant", "file", "headline", "message"]
 _FETCH = "Fetch it (in actions/checkout, raise `fetch-depth`)."
+_BY_LUCK = "In a noisy eval that share falls by luck. The gate on history, with no --baseline, allows for that."
 
 
 class Finding(NamedTuple):
@@ -74,6 +75,7 @@ class _Changes(NamedTuple):
     new: list[str]
     removed: list[str]
     skipped: list[str]
+    cut_short: list[str]
     failing: list[str]
     flaking: list[str]
     fixed: list[str]
@@ -87,9 +89,9 @@ def conclude(case: Case, rules: Rules) -> Verdict:
             test_id=row["id"],
             display_name=row["title"] or row["name"],
             baseline_status=row["baseline_status"] or "n/a",
-            current_status=row["status"] or "n/a",
+            current_status="skipped" if row["status"] == "passed" else row["status"] or "n/a",
         )
-        for row in golden.filter(pl.col("status").ne_missing("passed"), ~MEETS_QUOTA).iter_rows(named=True)
+        for row in golden.filter(~PASSES_ENOUGH).iter_rows(named=True)
     ]
     findings = list(_findings(case, changes, golden_failures, rules))
     doubts, errors, warnings = ([f.message for f in findings if f.effect == kind] for kind in ("doubt", "fail", "warn"))
@@ -135,7 +137,7 @@ def conclude(case: Case, rules: Rules) -> Verdict:
 
 def new_errors(current: Sequence[SeriesError], baseline: Sequence[SeriesError]) -> list[RunError]:
     """An error is known to its own series by where it is, or failing that by what it says."""
-    known = {(series, error.scope or error.message) for series, error in baseline if error.scope != FAILED_RUNNER}
+    known = {(series, error.scope or error.message) for series, error in baseline if error.scope not in NEVER_EXCUSED}
     return [error for series, error in current if (series, error.scope or error.message) not in known]
 
 
@@ -152,6 +154,7 @@ def _changes(tests: pl.DataFrame) -> _Changes:
         "new": pl.col("is_new"),
         "removed": pl.col("status").is_null() & pl.col("baseline_status").is_not_null() & unmuted,
         "skipped": HAD_RUN & (pl.col("status") == "skipped") & unmuted,
+        "cut_short": (pl.col("skipped_trials") > 0) & unmuted,
         "failing": RED & (pl.col("label") == NEW),
         "flaking": pl.col("is_new_flake") & unmuted,
         "fixed": pl.col("is_fixed"),
@@ -165,16 +168,17 @@ def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], ru
     golden_ids = [failure["test_id"] for failure in golden]
     yield from _about("fail" if policy.golden_must_pass else "warn", golden_ids, "did not pass", "golden test")
     if rates.exceeded:
-        what = "pass rate" if rates.judged == rates.by_trial else "share of tests that pass every trial"
-        yield Finding(
-            "fail",
-            f"The {what} dropped by {float(rates.judged.drop):.3g} points, and {rates.tolerated:g} are tolerated.",
-        )
+        by_trial = rates.judged == rates.by_trial
+        what = "pass rate" if by_trial else "share of tests that pass every trial"
+        message = f"The {what} dropped by {float(rates.judged.drop):.3g} points, and {rates.tolerated:g} are tolerated."
+        by_luck = not by_trial and FLAKY in case.tests["label"]
+        yield Finding("fail", message, _BY_LUCK if by_luck else None)
     yield from case.findings
     about = partial(_about, noun="result" if len(case.current.runs) > 1 else "test")
     yield from about(policy.on_new_tasks, changes.new, "not in the baseline")
     yield from about(policy.on_removed_tasks, changes.removed, "missing now")
     yield from about("allow" if policy.on_removed_tasks == "allow" else "warn", changes.skipped, "newly skipped")
+    yield from about("warn", changes.cut_short, "skipped some trials, which the pass rate leaves out")
     if not case.history or policy.on_new_failures == "fail":
         yield from about(policy.on_new_failures, changes.failing, "newly failing")
     yield from about(policy.on_new_flakes, changes.flaking, "passed only on a retry, and had not flaked before")

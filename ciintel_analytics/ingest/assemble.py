@@ -7,7 +7,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from ciintel_analytics.ci.job import Job
-from ciintel_analytics.ingest import attaching, exit_codes, intake, retry_files, twins
+from ciintel_analytics.ingest import attaching, exit_codes, intake, resumed, retry_files, twins
 from ciintel_analytics.ingest.grouping import group
 from ciintel_analytics.ingest.inputs import Flags, Input, Upload
 from ciintel_analytics.ingest.intake import Intake, Matrix
@@ -34,7 +34,7 @@ def assemble(
     taken = intake.read(inputs, flags, skip_bad, progress)
     if taken.exports and (flags.facts, flags.each) != (RunFacts(), False):
         raise CiintelError(f"{taken.exports[0]} is an export, which names its own runs. Load it with no run flags.")
-    parts = exit_codes.heeded(taken.parts, taken.records)
+    parts = exit_codes.heeded(resumed.without_superseded(taken.parts), taken.records)
     if job:
         flags, parts = attaching.flags_in_full(flags, job.checkout), attaching.parts_in_full(parts, job.checkout)
     unreported = _unreported(taken)

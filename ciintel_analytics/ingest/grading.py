@@ -21,6 +21,11 @@ def grade_report(report: Report, grading: Grading, source: str) -> None:
         return
     scorer = _spelled_out(grading.scorer, report, source) if grading.scorer else report.main_grader
     grades = {grade.row: grade for grade in report.grades if grade.grader == scorer}
+    ran = any(outcome.status in ("passed", "failed") and not outcome.superseded for outcome in report.outcomes.values())
+    if report.main_grader and ran and all(grade.score is None for grade in grades.values()):
+        raise CiintelError(
+            f"{source}: the scorer {scorer} gave no sample a score. Mend it, or name another with --scorer."
+        )
     if grading.pass_score is None:
         _check_scale((grade.score for grade in grades.values() if grade.passed is None), source)
     for row, outcome in report.outcomes.items():
@@ -63,7 +68,7 @@ def graded_rows(batch: pl.DataFrame, pass_score: float | None, source: str) -> p
     """A table's rows, with a status from their score if they have none or there is a `pass_score`."""
     if "score" not in batch or ("status" in batch and pass_score is None):
         return batch
-    score = pl.col("score").fill_nan(None)
+    score = pl.when(pl.col("score").is_finite()).then("score")
     if pass_score is None:
         _check_scale(batch.select(score.drop_nulls().unique()).to_series(), source)
     enough = score >= (FULL_MARKS if pass_score is None else pass_score) - _SLACK

@@ -20,8 +20,8 @@ from ciintel_analytics.ingest.other_files import refuse_unless_foreign
 from ciintel_analytics.ingest.records import Records
 from ciintel_analytics.ingest.tables import add_table
 from ciintel_analytics.model import limits
-from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.grading import METADATA_KEY, Grading
+from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.grading import METADATA_KEY
 from ciintel_analytics.model.identity import place
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.model.runs import Part, RunError, RunFacts, UnreadFiles
@@ -60,6 +60,8 @@ class LoosePart(Struct, frozen=True):
     control: bool = False
     own_variant: str | None = None
     """What its report calls its variant, whatever others say."""
+    execution: str | None = None
+    """That of its `Report`."""
     format: str | None = None
     """That of a report."""
     binaries: frozenset[str] = frozenset()
@@ -93,7 +95,7 @@ class Intake(Struct, frozen=True):
 
 
 def read(inputs: Sequence[Input | Upload], flags: Flags, skip_bad: bool, progress: Progress) -> Intake:
-    reader = _Reader(Ignored(flags.ignore), flags.grading, skip_bad, progress)
+    reader = _Reader(flags, skip_bad, progress)
     for number, frame in enumerate(inputs, 1):
         if isinstance(frame, pl.DataFrame | pl.LazyFrame):
             name = f"frame {number}"
@@ -113,8 +115,10 @@ def read(inputs: Sequence[Input | Upload], flags: Flags, skip_bad: bool, progres
 
 
 class _Reader:
-    def __init__(self, ignore: Ignored, grading: Grading, skip_bad: bool, progress: Progress) -> None:
-        self._ignore, self._grading, self._skip_bad, self._progress = ignore, grading, skip_bad, progress
+    def __init__(self, flags: Flags, skip_bad: bool, progress: Progress) -> None:
+        self._ignore, self._skip_bad, self._progress = Ignored(flags.ignore), skip_bad, progress
+        self._grading = grading = flags.grading
+        self._variant_is_given = flags.facts.variant is not None
         self._graded = RunFacts(metadata=((METADATA_KEY, str(grading)),) if str(grading) else ())
         self._collector = Collector()
         self._parts: list[LoosePart] = []
@@ -157,6 +161,8 @@ class _Reader:
                 run.digest,
                 details=run.details,
             )
+            if self._graded.metadata and not run.has_scores:
+                log.warning("%s has no scores, so %s does not apply to it.", name, self._grading)
             facts = (self._graded.over(run.facts) if run.has_scores else run.facts).over(origin.facts)
             self._parts.append(LoosePart(part, origin, facts, standalone=True, place_in_table=index))
 
@@ -222,9 +228,11 @@ class _Reader:
         self._files += 1
         for report in parsed.reports if parsed.standalone else ():
             grade_report(report, self._grading, found.source.name)
+            if report.note and not (self._variant_is_given or origin.facts.variant):
+                log.warning("%s: %s.", found.source.name, report.note)
         for report in parsed.reports:
             errors = tuple(RunError(place(error.scope), error.message) for error in report.errors)
-            part = Part(len(self._parts), found.source.name, parsed.digest, errors=errors)
+            part = Part(len(self._parts), found.source.name, report.digest or parsed.digest, errors=errors)
             own = RunFacts(
                 suite=report.suite or None,
                 variant=report.variant or None,
@@ -239,6 +247,7 @@ class _Reader:
                     parsed.standalone,
                     control=report.control,
                     own_variant=report.variant,
+                    execution=report.execution,
                     format=parsed.format,
                     binaries=report.binaries,
                 )

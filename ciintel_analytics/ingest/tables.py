@@ -13,7 +13,6 @@ from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.model.runs import Details, RunFacts, content_id
 from ciintel_analytics.readers.table_cells import RUN_COLUMNS, clean_runs
 
-_NTH_ROW = pl.int_range(1, pl.len() + 1, dtype=pl.Int32).over("part", "test")
 _KEY = ["suite", "variant", "run", "commit_sha"]
 _ODD = [0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F]
 
@@ -42,7 +41,7 @@ def add_table(
     test_hashes = pl.Series([], dtype=pl.UInt64)
     collector.flush()
     for batch in batches:
-        repeats_are_trials = "status" not in batch and "trial" not in batch
+        repeats_are_trials = "status" not in batch
         batch = graded_rows(batch, pass_score, name)
         columns = [column for column in RUN_COLUMNS if column in batch]
         head, new = interner.number(batch, columns)
@@ -68,7 +67,7 @@ def add_table(
     while frames:
         frame = frames.pop(0)
         frame = frame.with_columns(part=named["number"].gather(frame["part"]))
-        collector.keep(frame.with_columns(trial=_NTH_ROW) if repeats_are_trials else frame)
+        collector.keep(_as_trials(frame) if repeats_are_trials else frame)
     totals = pl.concat(sums).group_by("part").sum()
     runs = (
         named.join(totals, on="part")
@@ -85,6 +84,13 @@ def add_table(
         )
         for run in runs.sort("number").iter_rows(named=True)
     ]
+
+
+def _as_trials(frame: pl.DataFrame) -> pl.DataFrame:
+    """Nobody retries a score, so a task's rows are numbered unless their trials tell them apart already."""
+    nth = pl.int_range(1, pl.len() + 1, dtype=pl.Int32)
+    own = pl.when(pl.col("trial").is_unique().all()).then("trial").otherwise(nth) if "trial" in frame else nth
+    return frame.with_columns(trial=own.over("part", "test"))
 
 
 def _sums(batch: pl.DataFrame, test_hashes: pl.Series) -> pl.DataFrame:

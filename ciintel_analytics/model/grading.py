@@ -4,6 +4,8 @@ from msgspec import Struct
 
 FULL_MARKS = 1.0
 """Where nothing says what score passes, only this does."""
+SCORE_WORDS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+"""As Inspect reads them. The letters stand for correct, partial, incorrect and no answer."""
 METADATA_KEY = "grading"
 """A run's metadata has its `Grading` under this key, unless that is the default."""
 
@@ -22,3 +24,7 @@ class Grading(Struct, frozen=True):
 
 def in_words(flags: str | None) -> str:
     return flags or "neither --scorer nor --pass-score"
+
+
+def score_in(word: str) -> float | None:
+    return SCORE_WORDS.get(word, SCORE_WORDS.get(word.lower()))

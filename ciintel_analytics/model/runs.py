@@ -34,7 +34,10 @@ class RunError(NamedTuple):
 
 
 FAILED_RUNNER = "the runner's exit code"
-"""The scope of an error that nothing else tells of. Its cause is unknown, so one on the base excuses no other."""
+"""The scope of an error that nothing else tells of."""
+UNFINISHED_EVAL = "an unfinished eval"
+NEVER_EXCUSED = (FAILED_RUNNER, UNFINISHED_EVAL)
+"""What such a run would have shown is unknown, so the same error on the base excuses nothing."""
 
 
 class UnreadFiles(NamedTuple):

@@ -11,6 +11,7 @@ class _Metric(Struct):
     name: str
     success: bool | None = None
     score: float | None = None
+    threshold: float | None = None
     reason: str | None = None
     error: str | None = None
 
@@ -38,9 +39,11 @@ def read(source: Source) -> list[Report]:
     run = source.json(_Run)
     run = run.test_run_data or run
     report = Report(suite="deepeval")
-    for case in (*run.test_cases, *run.conversational_test_cases):
+    cases = (*run.test_cases, *run.conversational_test_cases)
+    inverted = {metric.name for case in cases for metric in case.metrics_data or () if _wants_less(metric)}
+    for case in cases:
         name, metrics, labels = report.distinct("", case.name), case.metrics_data or [], case.metadata or Labels()
-        marks = [Mark(one.name, one.score, one.success, one.error or one.reason) for one in metrics]
+        marks = [Mark(one.name, _score(one, inverted), one.success, one.error or one.reason) for one in metrics]
         is_error = any(metric.error for metric in metrics)
         outcome = Outcome(
             "passed" if case.success else "error" if is_error else "skipped" if case.success is None else "failed",
@@ -53,6 +56,17 @@ def read(source: Source) -> list[Report]:
         add_trial(report, name, duration_ms, outcome, marks, [*(case.tags or ()), *labels.all_tags])
     report.check_summary(run.test_failed or 0)
     return [report]
+
+
+def _wants_less(metric: _Metric) -> bool:
+    """Some metrics, such as a share of toxic sentences, pass below their threshold."""
+    if metric.score is None or metric.threshold is None or metric.success is None or metric.error:
+        return False
+    return metric.score < metric.threshold if metric.success else metric.score > metric.threshold
+
+
+def _score(metric: _Metric, inverted: set[str]) -> float | None:
+    return 1 - metric.score if metric.score is not None and metric.name in inverted else metric.score
 
 
 def _claims(head: str) -> bool:

@@ -12,15 +12,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ciintel_analytics.model import limits
+from ciintel_analytics.model.grading import score_in
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.phrases import natural
-from ciintel_analytics.model.runs import RunError
+from ciintel_analytics.model.runs import UNFINISHED_EVAL, RunError, content_id
 from ciintel_analytics.readers.report import Format, Outcome, Report
 from ciintel_analytics.readers.source import Source, has_keys
 from ciintel_analytics.readers.trials import Labels, Mark, add_trial, token_count
 
-_LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 _QUOTING = re.compile(r"(inspect_ai/)?(includes|match|pattern|answer|choice|math)\d*")
 """Inspect's own scorers whose explanation is the model's whole reply."""
 _START = "_journal/start.json"
@@ -60,8 +59,14 @@ class _Revision(Struct):
     commit: str | None = None
 
 
+class _Scorer(Struct):
+    name: str
+
+
 class _Eval(Struct):
     task: str
+    task_id: str | None = None
+    scorers: list[_Scorer] | None = None
     model: str | None = None
     created: str | None = None
     revision: _Revision | None = None
@@ -90,14 +95,16 @@ def read(source: Source) -> list[Report]:
     report = Report(moment(about.created), about.task, about.model, (about.revision or _Revision()).commit)
     if not finished:
         why = f": {log.error.message}" if log.error else ""
-        report.errors.append(RunError("", f"the eval did not finish, and its status is {log.status}{why}"))
+        report.errors.append(RunError(UNFINISHED_EVAL, f"its status is {log.status}{why}"))
     elif not log.samples:
         raise ValueError("it holds no samples, so run the eval without --no-log-samples")
     # A sample that was run again is logged again, and Inspect keeps the last.
     for sample in {(sample.id, sample.epoch): sample for sample in log.samples or ()}.values():
         _add(report, sample)
     graders = list(dict.fromkeys(grade.grader for grade in report.grades))
-    report.main_grader = _main(graders, (log.results and log.results.headline) or _Headline())
+    first = _Headline(about.scorers[0].name.rpartition("/")[2] if about.scorers else None)
+    report.main_grader = _main(graders, (log.results and log.results.headline) or first)
+    report.execution, report.digest = about.task_id, _digest(log, report)
     if not graders and any(not outcome.is_red for outcome in report.outcomes.values()):
         raise ValueError("no sample has a score, so give the task a scorer or run `inspect score`")
     return [report]
@@ -151,7 +158,7 @@ def _marks(scorer: str, score: _Score) -> Iterator[Mark]:
     quotes = _QUOTING.fullmatch(scorer) or (score.explanation or "").casefold() == (score.answer or "").casefold()
     values = {f"{scorer}.{key}": one for key, one in score.value.items()} if isinstance(score.value, dict) else {}
     for grader, value in (values or {scorer: score.value}).items():
-        said = _LETTERS.get(str(value), _WORDS.get(str(value).lower()))
+        said = score_in(str(value))
         passed = None if said is None else said == 1
         yield Mark(grader, _number(value) if said is None else said, passed, None if quotes else score.explanation)
 
@@ -166,13 +173,32 @@ def _number(value: Any) -> float | None:
 def _main(graders: Sequence[str], headline: _Headline) -> str | None:
     own = [grader for grader in graders if headline.scorer in (grader, grader.partition(".")[0])]
     named = [grader for grader in own if grader == f"{headline.scorer}.{headline.score}"]
-    return next(iter([*named, *own, *graders]), None)
+    return next(iter([*named, *own]), None) or headline.scorer or next(iter(graders), None)
+
+
+def _digest(log: _Log, report: Report) -> str:
+    """The same for a log and for its copy in the other format, whose samples come in another order."""
+    trials = {
+        row: f"{report.names[row]} {one.trial} {one.status} {one.tokens} {one.cost}"
+        for row, one in report.outcomes.items()
+    }
+    grades = (f"{trials[grade.row]} {grade.grader} {grade.score}" for grade in report.grades)
+    return content_id(
+        log.eval.task_id,
+        report.suite,
+        report.variant,
+        report.commit_sha,
+        log.status,
+        report.started_at,
+        *sorted([*trials.values(), *grades]),
+    )
 
 
 def _claims(head: str) -> bool:
     if head.startswith("PK"):
         return _START in head[:100]
-    return has_keys(head, "eval", "created", "task", "task_id") and not _INDEX_OF_LOGS.match(head)
+    is_log = has_keys(head, "eval", "created", "task", "task_id") or has_keys(head, "samples", "epoch", "model_usage")
+    return (is_log or has_keys(head, "reductions", "scorer", "sample_id")) and not _INDEX_OF_LOGS.match(head)
 
 
 FORMAT = Format("Inspect log", _claims, read, standalone=True, suffix=".eval")

@@ -66,6 +66,12 @@ class Report:
     commit_sha: str | None = None
     main_grader: str | None = None
     """Where the file does not say which trials passed: the grader that decides, unless the user names another."""
+    execution: str | None = None
+    """An id that a report shares with the one that resumes it, if it did not finish."""
+    digest: str | None = None
+    """Stands in for that of the file's bytes, where one run can be saved in several ways."""
+    note: str | None = None
+    """For the user who loads it."""
     control: bool = False
     """The comparison arm of another report in the same file. A gate never judges it."""
     binaries: frozenset[str] = frozenset()

@@ -57,12 +57,14 @@ def columns_in(header: Sequence[str], scorer: str | None = None) -> dict[str, in
         if best := next((spelling for spelling in spellings.split() if spelling in spelled), None):
             found[column] = spelled.index(best)
     if scorer:
-        wanted, *whole = (re.sub(r"[\W_]", "", text.lower()) for text in (scorer, *header))
+        wanted, *whole = map(_bare, (scorer, *header))
         if best := next((one for one in (wanted, f"score{wanted}", f"{wanted}score") if one in whole), None):
             found["score"] = whole.index(best)
-        elif "status" not in found:
-            found.pop("score", None)
     return found
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.lower())
 
 
 def _is_enough(columns: Container[str]) -> bool:
@@ -74,6 +76,8 @@ def _checked_columns(header: Sequence[str], name: str, scorer: str | None) -> di
     if not _is_enough(columns):
         missing = "name" if "name" not in columns else f"status or {scorer or 'score'}"
         raise ValueError(f"it has no {missing} column (found: {', '.join(header) or 'none'})")
+    if scorer and "score" in columns and _bare(scorer) not in _bare(header[columns["score"]]):
+        raise ValueError(f"it has no column for --scorer {scorer} (found: {', '.join(header)})")
     plain = [cell.strip().lower() for cell in header]
     for index in columns.values():
         if plain.count(plain[index]) > 1:

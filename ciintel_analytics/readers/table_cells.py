@@ -6,6 +6,7 @@ from typing import NoReturn
 import polars as pl
 
 from ciintel_analytics.model.frames import STATUS
+from ciintel_analytics.model.grading import score_in
 from ciintel_analytics.model.moments import day_comes_first, moment
 
 RUN_COLUMNS = ("suite", "variant", "run", "commit_sha", "branch", "pull_request", "started_at")
@@ -114,6 +115,9 @@ def _numbers(batch: pl.DataFrame, column: str, decimal_comma_likely: bool) -> pl
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         return cells.cast(pl.Float64)
     text = as_text(cells)
+    if column == "score":
+        words = text.filter(text.str.contains("^[A-Za-z]+$")).unique()
+        text = text.replace({word: f"{score:g}" for word in words if (score := score_in(word)) is not None})
     plain = text.cast(pl.Float64, strict=False)
     if plain.null_count() == text.null_count() and not decimal_comma_likely:
         return plain

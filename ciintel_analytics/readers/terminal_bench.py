@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.phrases import count, natural
-from ciintel_analytics.model.runs import RunError
+from ciintel_analytics.model.runs import UNFINISHED_EVAL, RunError
 from ciintel_analytics.readers.report import Format, Outcome, Report
 from ciintel_analytics.readers.source import Source, has_keys
 from ciintel_analytics.readers.trials import Mark, add_trial, token_count
@@ -53,13 +53,17 @@ def read(source: Source) -> list[Report]:
         " / ".join(filter(None, (about.agent_name, about.model_name))),
         None if about.commit_hash == "unknown" else about.commit_hash,
     )
+    if not about.model_name:
+        report.note = f"no {_METADATA} names its model, so runs of several would be one variant. See --variant"
     numbers: Counter[str] = Counter()
     for trial in sorted(trials, key=lambda trial: natural(trial.trial_name)):
         numbers[trial.task_id] += 1
         _add(report, trial, numbers[trial.task_id])
     # The file is written anew after each trial, so that of a run which was killed looks whole.
     if missing := sum(max(0, about.n_attempts - numbers[task]) for task in about.task_ids or ()):
-        report.errors.append(RunError("", f"the run did not finish: {_METADATA} plans {count(missing, 'more trial')}"))
+        report.errors.append(
+            RunError(UNFINISHED_EVAL, f"the run did not finish: {_METADATA} plans {count(missing, 'more trial')}")
+        )
     return [report]
 
 

@@ -95,6 +95,42 @@ def test_a_score_is_judged_by_where_the_base_stands_now(history, base, now, code
     assert (report.exit_code, any("base's last run" in warning for warning in report.warnings)) == (code, not code)
 
 
+@pytest.mark.parametrize("of", [1, 5])
+@pytest.mark.parametrize(("base", "now", "code"), [([0.45] * 20 + [0] * 4, 0.4, 1), ([0] * 20 + [0.4] * 4, 0.35, 0)])
+def test_so_is_the_pass_rate(history, of, base, now, code):
+    suite = Eval(6, "binary", tasks=150 // of, trials=of)
+    suite.chances = [0.9] * suite.tasks
+    history.ingest(
+        pl.concat(suite.run(number, pass_drop=drop) for number, drop in enumerate(base)).drop("score", "tokens")
+    )
+    report = history.gate(current=suite.change(pass_drop=now).drop("score", "tokens"))
+    assert (report.exit_code, report.history[0]["run_is_worse"]) == (code, bool(code))
+
+
+@pytest.mark.parametrize("change", ["pass_drop", "score_drop"])
+def test_an_outage_in_the_bases_last_run_excuses_no_smaller_fall(history, change):
+    suite = Eval(8, "judged", trials=5)
+    history.ingest(suite.runs(range(12)), suite.run(12, **{change: 0.7}))
+    assert history.gate(current=suite.change(**{change: 0.25})).exit_code in (1, 3)
+
+
+@pytest.mark.parametrize("freaks", [[3], [2, 3]])
+def test_an_outage_of_the_judge_does_not_blind_the_gate(history, freaks):
+    suite = Eval(7, "steady")
+    history.ingest(
+        pl.concat(suite.run(n, score_drop=0.8 * (n in freaks), token_growth=9 * (n in freaks)) for n in range(8))
+    )
+    report = history.gate(current=suite.change(score_drop=0.15, token_growth=1), max_token_growth=0.2)
+    assert [change["blocks"] for change in report.measures] == [True, True]
+
+
+def test_a_golden_tasks_skipped_trials_count_against_it(history):
+    write("ciintel.toml", QUOTA)
+    skipping = [trials({"refund": n}).with_columns(pl.col("status").replace("failed", "skipped")) for n in (8, 7)]
+    reports = [history.gate(baseline=trials({"refund": 8}), current=now) for now in skipping]
+    assert ([report.exit_code for report in reports], "skipped some trials" in reports[0].warnings[0]) == ([0, 2], True)
+
+
 def test_the_verdict_names_the_grader_that_fell(history):
     history.ingest([graded(f"{day}.json", {"tone": 0.9, "facts": 0.7}, day) for day in range(4)])
     fell = history.gate(current=graded("now.json", {"tone": 0.5, "facts": 0.7}, 9))

@@ -89,6 +89,7 @@ def test_what_passing_means(history, options, headline, passed):
         ([sample("a", 1)], {"scorer": "rubrik"}, "match, rubric"),
         ([sample("a", 1, scores={})], {}, "scorer"),
         ([], {}, "no samples"),
+        ([sample("a", 1, [1, 0])], {}, "match gave no sample a score"),
     ],
 )
 def test_a_log_that_does_not_say_what_passed_is_refused(history, samples, options, says):
@@ -105,7 +106,15 @@ def test_a_score_that_is_no_number_is_no_pass(history, value):
 @pytest.mark.parametrize("status", ["started", "cancelled"])
 def test_an_unfinished_eval_blocks(history, status):
     whole, cut = inspect("1.eval", [sample("a", 1)]), inspect("2.eval", [sample("a", 1)], status=status)
-    assert [history.gate(baseline=whole, current=one).exit_code for one in (whole, cut)] == [0, 1]
+    pairs = ((whole, whole), (whole, cut), (cut, cut))
+    assert [history.gate(baseline=before, current=now).exit_code for before, now in pairs] == [0, 1, 1]
+
+
+def test_a_resumed_or_converted_log_counts_once(history):
+    samples = [sample("a", 1), sample("b", 1, "I")]
+    logs = inspect("1.eval", samples[:1], status="error"), inspect("2.eval", samples, day=2)
+    history.ingest(*logs), history.ingest(inspect("2.json", samples[::-1], day=2))
+    assert history.runs().select("trials", "run_errors").rows() == [(2, 0)]
 
 
 def test_a_damaged_eval_file_is_named(history):
@@ -114,6 +123,11 @@ def test_a_damaged_eval_file_is_named(history):
     for damaged in (data[:-30], data[:start] + bytes(8) + data[start + 8 :]):
         with pytest.raises(CiintelError, match=r"l\.eval: cannot be read"):
             history.ingest(write("l.eval", damaged))
+
+
+def test_no_other_scorer_stands_in_for_the_headlines(history):
+    with pytest.raises(CiintelError, match="judge gave no sample a score"):
+        history.ingest(inspect("l.json", [sample("a", 1)], results={"headline": {"scorer": "judge"}}))
 
 
 def test_the_index_of_a_log_folder_is_passed_over(history):
@@ -203,6 +217,15 @@ def test_deepeval(history, wrapped):
     assert (rows(history, "SELECT tag FROM test_tags"), errors(history)) == ([("x",)], {})
 
 
+def test_a_deepeval_metric_that_wants_less_is_turned_round(history):
+    metrics = [
+        {"name": name, "success": True, "score": score, "threshold": 0.5}
+        for name, score in (("Bias", 0.25), ("Fit", 0.5))
+    ]
+    history.ingest(write("r.json", {"testCases": [{"name": "a", "success": True, "metricsData": metrics}]}))
+    assert rows(history, "SELECT grader, score FROM grader_scores") == [("Bias", 0.75), ("Fit", 0.5)]
+
+
 def terminal_bench(folder, attempts):
     trials = [
         {"trial_name": f"zip.hard.{n}-of-3", "task_id": "zip.hard", "is_resolved": resolved, "failure_mode": mode}
@@ -234,7 +257,7 @@ def test_terminal_bench(history, packed):
 
 def test_a_terminal_bench_run_that_was_killed_has_a_run_error(history):
     history.ingest(terminal_bench("run", 5))
-    assert "2 more trials" in errors(history)[""]
+    assert "2 more trials" in errors(history)["an unfinished eval"]
 
 
 @pytest.mark.parametrize("column", ["Epoch", "repeat"])
@@ -251,6 +274,19 @@ def test_a_table_of_scores_needs_no_status(history, options, rate):
     write("in/t.csv", "task;score;score_f1\na;0;9\na;1;9\nb;0,5;1\nc;;9\n")
     history.ingest("in", **options)
     assert history.runs()["pass_rate"].to_list() == [rate]
+
+
+def test_no_row_of_scores_replaces_another_and_words_are_scores(history):
+    table = write("t.csv", "name,epoch,score\na,1,I\na,1,C\nb,7,Yes\nb,8,inf\n")
+    history.ingest(table)
+    assert rows(history, "SELECT trial, status FROM attempts") == [
+        (1, "failed"),
+        (2, "passed"),
+        (7, "passed"),
+        (8, "error"),
+    ]
+    with pytest.raises(CiintelError, match="no column for --scorer typo"):
+        history.ingest(table, scorer="typo")
 
 
 def test_a_pass_score_outranks_a_tables_status_but_no_error(history):

@@ -13,6 +13,7 @@ summed AS (
         avg(CAST(passes = trials AS INTEGER)) AS all_pass_rate,
         avg(score) AS score,
         1.96 * stddev_samp(score) / sqrt(count(score)) AS score_margin,
+        min(score) >= 0 AND max(score) <= 1 AS out_of_one,
         weighted_avg(tokens, trials) AS tokens,
         weighted_avg(cost, trials) AS cost,
         count(*) AS tasks,
@@ -26,8 +27,8 @@ SELECT
     round(pass_rate + CASE WHEN margin > 1 - pass_rate THEN 1 - pass_rate ELSE margin END, 9) AS rate_high,
     all_pass_rate,
     round(score, 9) AS score,
-    round(summed.score - score_margin, 9) AS score_low,
-    round(summed.score + score_margin, 9) AS score_high,
+    round(CASE WHEN out_of_one AND score_margin > summed.score THEN 0 ELSE summed.score - score_margin END, 9) AS score_low,
+    round(CASE WHEN out_of_one AND score_margin > 1 - summed.score THEN 1 ELSE summed.score + score_margin END, 9) AS score_high,
     round(tokens, 3) AS tokens,
     round(cost, 9) AS cost,
     tasks, trials, runs, CAST($drop AS DOUBLE) AS drop, trials_needed

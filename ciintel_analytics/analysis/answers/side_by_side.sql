@@ -1,7 +1,8 @@
 -- What did each test do on the gate's two sides? `series` tells the runs of one side apart, if it has several.
 -- One row per series and test on either side, in no order.
 -- Columns: series, test_id, classname, name, title, file, suite, variant, golden, baseline_status,
---   baseline_flaky, baseline_trials, baseline_failed_trials, status, flaky, trials, failed_trials, message.
+--   baseline_flaky, baseline_trials, baseline_failed_trials, status, flaky, trials, failed_trials,
+--   skipped_trials, message.
 SELECT
     series,
     test_id,
@@ -20,6 +21,7 @@ SELECT
     c.flaky,
     c.trials,
     c.failed_trials,
+    c.skipped_trials,
     c.message
 FROM baseline AS b
 FULL JOIN judged AS c USING (series, test_id)

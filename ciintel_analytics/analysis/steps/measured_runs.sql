@@ -1,5 +1,6 @@
 -- Which runs belong to evals? A series is one if it has scores, tokens, costs or trials, or is noisy. Incidents are
--- left out, and `$newest_runs` keeps only so many of each series.
+-- left out, except one that a noisy series is still in, since a worse model fails a shifting crowd of tasks too.
+-- `$newest_runs` keeps only so many runs of each series.
 -- One row per run.
 -- Columns: run_key, series, slot.
 WITH evals AS (
@@ -12,4 +13,5 @@ WITH evals AS (
 SELECT run_key, series, slot
 FROM timeline
 SEMI JOIN evals USING (series)
-WHERE NOT incident AND ($newest_runs IS NULL OR slot > last_slot - $newest_runs)
+QUALIFY (NOT incident OR (noisy AND counted = max(counted) OVER (PARTITION BY series)))
+    AND ($newest_runs IS NULL OR slot > last_slot - $newest_runs)

@@ -12,4 +12,4 @@ FROM spans AS s
 JOIN lenient USING (test_key)
 JOIN repeats AS r ON r.test_key = s.own_key
 JOIN timeline AS l ON l.run_key = r.run_key AND slot BETWEEN s.first_slot AND s.last_slot
-WHERE red AND mixed AND (more_trials - more_failures) / (more_trials + 1) >= quota - 1e-9
+WHERE red AND mixed AND (more_trials - more_failures) / (more_trials + 1 + skipped_trials) >= quota - 1e-9

@@ -38,6 +38,7 @@ covered AS (
 by_task AS (
     SELECT first_point, avg(value) FILTER (NOT is_after) AS before, avg(value) FILTER (is_after) AS after
     FROM covered
+    ANTI JOIN (FROM run_merits WHERE freak) USING (series, measure, slot)
     GROUP BY first_point, test_key
 ),
 paired AS (

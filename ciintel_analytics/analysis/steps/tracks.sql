@@ -1,23 +1,18 @@
--- How did each measure move, for each suite and, unless `$whole_suites`, for each task? A suite's merit is the mean of
--- its tasks', each less its own mean, so that adding hard tasks moves nothing. A task's track is left out if it
--- barely moves, or is a score that only follows its pass rate.
+-- How did each measure move, for each suite and, unless `$whole_suites`, for each task? Freak runs are left out. So is a
+-- task's track if it barely moves, or is a score that only follows its pass rate.
 -- One row per track and run. A track's points are numbered without gaps.
 -- Columns: track, point, series, test_key (NULL for a suite), measure, slot, merit, least_step, trials; typical (the
 --   variance between runs that the suite's tasks lead us to expect); rivals (points of such tracks in the series); jump
 --   (the squared change from the point before); merit_sum and jump_sum (up to here).
-WITH moves AS (
-    SELECT
-        *,
-        pow(merit - lag(merit) OVER (task ORDER BY slot), 2) AS jump,
-        merit - avg(merit) OVER task AS own_merit,
-        max(merit) OVER task - min(merit) OVER task AS reach
-    FROM measures
-    WINDOW task AS (PARTITION BY series, measure, test_key)
+WITH runs AS (
+    SELECT * FROM run_merits WHERE NOT freak
 ),
-runs AS (
-    SELECT series, measure, slot, least_step, avg(own_merit) AS merit, avg(jump) / 2 AS variance, count(*) AS tasks
-    FROM moves
-    GROUP BY ALL
+moves AS (
+    SELECT *, max(merit) OVER task - min(merit) OVER task AS reach
+    FROM measures
+    SEMI JOIN runs USING (series, measure, slot)
+    WHERE NOT $whole_suites
+    WINDOW task AS (PARTITION BY series, measure, test_key)
 ),
 habits AS (
     SELECT series, measure, coalesce(quantile_cont(variance, 0.7), 0) AS typical, count(*) AS runs, sum(tasks) AS results
@@ -39,7 +34,7 @@ points AS (
     FROM moves
     JOIN habits USING (series, measure)
     ANTI JOIN echoes USING (series, test_key, measure)
-    WHERE NOT $whole_suites AND reach > least_step
+    WHERE reach > least_step
 ),
 numbered AS (
     SELECT
