@@ -77,7 +77,8 @@ def _stand_in(session: Session, run: Run, at: str | None, of_the_base: bool) -> 
     clock = (run.started_at or run.seen_at) if (stored and not run.twin_id) or not run.seen_at else None
     clock = None if tested and not of_the_base else clock
     row = {"run_key": -1, "run_id": "~", "run": run.run, "suite": run.suite, "commit_sha": at, "on_default": False}
-    time = round(clock.timestamp() * 1e6) if clock else _END_OF_TIME
+    # Clocks that count whole seconds tie, and what is stored already came first.
+    time = round(clock.timestamp() * 1e6) + (not stored) if clock else _END_OF_TIME
     return pl.DataFrame([row | {"time": time, "clocked": not (clock and run.seen_at)}])
 
 

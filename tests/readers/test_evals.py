@@ -145,6 +145,12 @@ def test_a_stored_run_is_not_silently_kept_under_other_options(history):
     assert history.gate(current=now)
 
 
+@pytest.mark.parametrize("name", ["0", "z"])
+def test_a_stored_run_of_the_same_second_is_history(history, name):
+    history.ingest(inspect("1.json", [sample("a", 1)], commit=None), run=name)
+    assert history.gate(current=inspect("2.json", [sample("a", 1, "I")], commit=None)).exit_code == 1
+
+
 def test_a_scorer_outranks_wazas_own_verdict(history):
     history.ingest(waza("r.json", {"a": "PF"}), pass_score=0)
     assert outcomes(history) == {"a": "passed"}
