@@ -93,7 +93,7 @@ class Limit(NamedTuple):
             p_value=round(moved.chance, 9),
             limit=self.most if isfinite(self.most) else None,
             worse=worse,
-            blocks=worse and self.blocks,
+            blocks=worse and self.blocks and grader is None,
         )
 
 

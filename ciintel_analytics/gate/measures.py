@@ -124,7 +124,7 @@ def _by_grader(series: Series, limit: Limit, past: pl.DataFrame, now: pl.DataFra
     usual = past.group_by("grader", "id").agg(usual=pl.col("value").mean())
     falls = now.join(usual, on=["grader", "id"]).group_by("grader").agg(fall=(pl.col("value") - pl.col("usual")).mean())
     names = falls.sort(pl.col("fall").round(9), "grader")["grader"].head(_MOST_GRADERS).sort()
-    each = limit._replace(level=limit.level / max(1, len(falls)), is_given=True, blocks=False)
+    each = limit._replace(level=limit.level / max(1, len(falls)))
     moves = {name: each.move(past.filter(grader=name), now.filter(grader=name)) for name in names}
     return [each.change(series, name, moved) for name, moved in moves.items() if moved]
 

@@ -171,7 +171,7 @@ def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], ru
         by_trial = rates.judged == rates.by_trial
         what = "pass rate" if by_trial else "share of tests that pass every trial"
         message = f"The {what} dropped by {float(rates.judged.drop):.3g} points, and {rates.tolerated:g} are tolerated."
-        by_luck = not by_trial and FLAKY in case.tests["label"]
+        by_luck = not by_trial and FLAKY in case.tests["label"] and all(one.effect != "fail" for one in case.findings)
         yield Finding("fail", message, _BY_LUCK if by_luck else None)
     yield from case.findings
     about = partial(_about, noun="result" if len(case.current.runs) > 1 else "test")

@@ -135,6 +135,7 @@ def test_the_verdict_names_the_grader_that_fell(history):
     history.ingest([graded(f"{day}.json", {"tone": 0.9, "facts": 0.7}, day) for day in range(4)])
     fell = history.gate(current=graded("now.json", {"tone": 0.5, "facts": 0.7}, 9))
     assert ("grader tone fell" in fell.errors[0], "facts" in fell.errors[0]) == (True, False)
+    assert [change["grader"] for change in fell.measures if change["blocks"]] == [None]
     offset = history.gate(baseline="latest", current=graded("now.json", {"tone": 0.7, "facts": 0.9}, 9))
     assert (offset.exit_code, "grader tone fell" in offset.warnings[0]) == (0, True)
 
