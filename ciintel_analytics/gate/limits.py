@@ -70,7 +70,8 @@ class Limit(NamedTuple):
             return
         fall, since = self.move(past.filter(~is_newest), now), self.move(past, now)
         if fall and since and self.is_broken_by(fall) and not self.is_broken_by(since):
-            if self.blocks and 1 - since.chance <= self.level:
+            way_back = since._replace(before=since.now, now=since.before, chance=1 - since.chance)
+            if self.blocks and self.is_broken_by(way_back):
                 message = f"{words(fall)}. The base's last run was worse still, so the cause is unknown."
                 yield Finding("doubt", message, "Run the eval on the base again, and load that run.")
             else:
