@@ -9,6 +9,7 @@ from polars.testing import assert_frame_equal
 from stories import junit, story, write
 
 import ciintel_analytics as ci
+from ciintel_analytics.render import pages
 
 needs_spark = pytest.mark.skipif(
     not (importlib.util.find_spec("pyspark") and shutil.which("java")), reason="Needs the spark extra and Java"
@@ -48,7 +49,7 @@ def engines(tmp_path_factory):
 
 
 @needs_spark
-@pytest.mark.parametrize("question", ["trend", "flaky", "regressions", "slowdowns", "golden", "reliability", "runs"])
+@pytest.mark.parametrize("question", ["reliability", "runs"])
 def test_listings_agree(engines, question):
     local, remote = (getattr(history, question)() for history in engines)
     assert len(local)
@@ -56,11 +57,22 @@ def test_listings_agree(engines, question):
 
 
 @needs_spark
-def test_the_gate_and_the_report_agree(engines):
-    local, remote = (
-        (history.gate(current="pr-214").to_dict(), history.report("r.md").read_text()) for history in engines
-    )
+def test_the_gate_agrees(engines):
+    local, remote = (history.gate(current="pr-214").to_dict() for history in engines)
     assert remote == local
+
+
+@needs_spark
+def test_every_listing_of_the_report_agrees(engines, monkeypatch):
+    """The report asks the other listings in one session, which takes half as long as asking each."""
+    digests = []
+    monkeypatch.setattr(pages, "write_report", lambda path, digest, muted: digests.append(digest.frames))
+    for history in engines:
+        history.report("r.md", since="30d")
+    local, remote = digests
+    assert all(len(local[name]) for name in ("trend", "flaky", "broken", "slowdowns", "golden"))
+    for name, rows in local.items():
+        assert_frame_equal(remote[name], rows)
 
 
 @pytest.mark.parametrize(
