@@ -11,6 +11,7 @@ import polars as pl
 
 from ciintel_analytics.analysis.statistics import t_for, t_tail
 
+ON_NEWEST_PLATEAU = pl.col("plateau") == pl.col("plateau").max()
 _VALUE, _CHANGE = pl.col("value"), pl.col("now") - pl.col("usual")
 
 
@@ -39,10 +40,9 @@ def move(past: pl.DataFrame, now: pl.DataFrame, more_is_better: bool, failures_a
     """
     past = past.join(now, on="id", how="semi").sort("id", "run")
     past = past.with_columns(off=_VALUE - _VALUE.mean().over("id", "plateau"))
-    newest = pl.col("plateau") == pl.col("plateau").max()
     tasks = past.group_by("id", maintain_order=True).agg(
-        usual=_VALUE.filter(newest).mean(),
-        runs=newest.sum(),
+        usual=_VALUE.filter(ON_NEWEST_PLATEAU).mean(),
+        runs=ON_NEWEST_PLATEAU.sum(),
         freedom=pl.len() - pl.col("plateau").n_unique(),
         squares=(pl.col("off") ** 2).sum(),
         fourths=(pl.col("off") ** 4).sum(),

@@ -7,6 +7,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from ciintel_analytics.analysis import thresholds
+from ciintel_analytics.analysis.paired import ON_NEWEST_PLATEAU
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import Side
 from ciintel_analytics.gate import measures
@@ -70,11 +71,11 @@ def _current_plateau(compared: measures.Compared, level: float) -> tuple[pl.Data
     past = compared.past.filter(measure="pass_rate").with_columns(id="test_id")
     now = compared.tests.filter(RAN).select(id="test_id", value=PASSED_TRIALS / pl.col("trials"), red=RED)
     limit = Limit("score", thresholds.SCORE_DROP, False, True, level)
-    past = limit.settled(past, now, past)
+    past, moved = limit.settled(past, now)
     findings = limit.inherited(
-        past, now, lambda fall: f"The pass rate fell from {fall.before:.1%} to {fall.now:.1%}{compared.on}"
+        past, now, moved, lambda fall: f"The pass rate fell from {fall.before:.1%} to {fall.now:.1%}{compared.on}"
     )
-    return past.filter(pl.col("plateau") == pl.col("plateau").max()), list(findings)
+    return past.filter(ON_NEWEST_PLATEAU), list(findings)
 
 
 def _with_past_trials(tests: pl.DataFrame, rates: pl.DataFrame) -> pl.DataFrame:

@@ -7,13 +7,15 @@ from typing import NamedTuple
 import polars as pl
 
 from ciintel_analytics.analysis import paired, thresholds
-from ciintel_analytics.analysis.paired import Move
+from ciintel_analytics.analysis.paired import ON_NEWEST_PLATEAU, Move
 from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.gate.verdict import Measure, MeasureChange
 from ciintel_analytics.model.runs import Series
 from ciintel_analytics.model.settings import Policy
 
 KEYS: dict[Measure, str] = {"score": "max_score_drop", "tokens": "max_token_growth", "cost": "max_cost_growth"}
+IS_WHOLE = pl.col("grader").is_null()
+"""A task's own value, and not a grader's."""
 _SLACK = 1e-9
 
 
@@ -50,25 +52,34 @@ class Limit(NamedTuple):
     def is_broken_by(self, moved: Move | None) -> bool:
         return moved is not None and self.is_passed_by(moved) and moved.chance <= self.level
 
-    def settled(self, past: pl.DataFrame, now: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-        """The `rows`, with a new plateau where the base's last few runs would themselves have broken the limit."""
-        runs = past.filter(pl.col("plateau") == pl.col("plateau").max())["run"].unique().sort()
-        if len(runs) <= thresholds.LASTING_RUNS or not self.is_broken_by(self.move(past, now)):
-            return rows
+    def settled(self, past: pl.DataFrame, now: pl.DataFrame) -> tuple[pl.DataFrame, Move | None]:
+        """`past` with a new plateau where its last few runs would themselves have broken the limit, and the move since.
+
+        Rows of graders in `past` have no say, and follow.
+        """
+        whole = past.filter(IS_WHOLE)
+        runs = whole.filter(ON_NEWEST_PLATEAU)["run"].unique().sort()
+        if not self.is_broken_by(moved := self.move(whole, now)):
+            return past, moved
         for first in runs.slice(thresholds.LASTING_RUNS).tail(thresholds.LASTING_RUNS):
             is_recent = pl.col("run") >= first
-            recent = past.filter(is_recent).group_by("id").agg(pl.col("value").mean(), red=False)
-            own = past.filter(run=first).with_columns(red=False)
-            if all(self.is_broken_by(self.move(past.filter(~is_recent), some)) for some in (own, recent)):
-                return rows.with_columns(plateau=pl.when(is_recent).then(first).otherwise("plateau"))
-        return rows
+            recent = whole.filter(is_recent).group_by("id").agg(pl.col("value").mean(), red=False)
+            own = whole.filter(run=first).with_columns(red=False)
+            if all(self.is_broken_by(self.move(whole.filter(~is_recent), some)) for some in (own, recent)):
+                past = past.with_columns(plateau=pl.when(is_recent).then(first).otherwise("plateau"))
+                return past, self.move(past.filter(IS_WHOLE), now)
+        return past, moved
 
-    def inherited(self, past: pl.DataFrame, now: pl.DataFrame, words: Callable[[Move], str]) -> Iterator[Finding]:
-        """A plateau too young to trust may hide a broken limit. If this run is clearly better, it was an outage."""
-        is_newest = pl.col("plateau") == pl.col("plateau").max()
-        if past.filter(is_newest)["run"].n_unique() >= thresholds.LASTING_RUNS:
+    def inherited(
+        self, past: pl.DataFrame, now: pl.DataFrame, since: Move | None, words: Callable[[Move], str]
+    ) -> Iterator[Finding]:
+        """A plateau too young to trust may hide a broken limit. If this run is clearly better, it was an outage.
+
+        `since` is the move that `settled` gave.
+        """
+        if past.filter(ON_NEWEST_PLATEAU)["run"].n_unique() >= thresholds.LASTING_RUNS:
             return
-        fall, since = self.move(past.filter(~is_newest), now), self.move(past, now)
+        fall = self.move(past.filter(~ON_NEWEST_PLATEAU), now)
         if fall and since and self.is_broken_by(fall) and not self.is_broken_by(since):
             way_back = since._replace(before=since.now, now=since.before, chance=1 - since.chance)
             if self.blocks and self.is_broken_by(way_back):

@@ -9,7 +9,7 @@ import polars as pl
 from ciintel_analytics.analysis import thresholds
 from ciintel_analytics.analysis.paired import Move
 from ciintel_analytics.gate.judged import RAN, RED
-from ciintel_analytics.gate.limits import KEYS, Limit, limit_on
+from ciintel_analytics.gate.limits import IS_WHOLE, KEYS, Limit, limit_on
 from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.gate.rules import Rules
 from ciintel_analytics.gate.verdict import Measure, MeasureChange
@@ -88,16 +88,14 @@ def graded_alike(series: Series, now: str | None, before: str | None) -> Iterato
 
 
 def _of_measure(compared: Compared, limit: Limit, past: pl.DataFrame, now: pl.DataFrame, rules: Rules) -> Measured:
-    is_whole = pl.col("grader").is_null()
-    own_past, own_now = past.filter(is_whole), now.filter(is_whole)
-    had = own_past.filter(pl.col("run").eq_missing(compared.past["run"].max()))["id"].n_unique()
-    past = limit.settled(own_past, own_now, past)
-    moved = limit.move(past.filter(is_whole), own_now)
+    own_now = now.filter(IS_WHOLE)
+    had = past.filter(IS_WHOLE, pl.col("run").eq_missing(compared.past["run"].max()))["id"].n_unique()
+    past, moved = limit.settled(past, own_now)
     findings = list(_unjudged(compared, limit, had, moved.tests if moved else 0, rules))
     if moved is None:
         return Measured([], findings)
     change = limit.change(compared.series, None, moved)
-    graders = _by_grader(compared.series, limit, past.filter(~is_whole), now.filter(~is_whole))
+    graders = _by_grader(compared.series, limit, past.filter(~IS_WHOLE), now.filter(~IS_WHOLE))
     fallen = _fallen(graders, compared.on)
 
     def told(move: Move) -> str:
@@ -114,7 +112,7 @@ def _of_measure(compared: Compared, limit: Limit, past: pl.DataFrame, now: pl.Da
     else:
         if limit.is_passed_by(moved):
             findings.append(Finding("warn", f"{words}, which is within this eval's noise."))
-        findings += limit.inherited(past.filter(is_whole), own_now, told)
+        findings += limit.inherited(past.filter(IS_WHOLE), own_now, moved, told)
         findings += [Finding("warn", " ".join(fallen))] if fallen else []
     return Measured([change, *graders], findings)
 
