@@ -12,7 +12,7 @@ from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import Side
 from ciintel_analytics.gate import measures
 from ciintel_analytics.gate.base import Base
-from ciintel_analytics.gate.judged import PASSED_TRIALS, RAN, RED
+from ciintel_analytics.gate.judged import MOSTLY_REPEATED, PASSED_TRIALS, RAN, RED
 from ciintel_analytics.gate.limits import Limit
 from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.gate.rules import Rules
@@ -46,7 +46,7 @@ def judged(
 ) -> Evals:
     """`variants` gives the base's variant for each judged one. `level` is as in `measures.judged`."""
     about = session.ask("base_grading", base.scope, key=METADATA_KEY)
-    has_trials = tests.select((pl.col("past_trials") > pl.col("own_runs")).mean() > 0.5).item()
+    has_trials = tests.select(MOSTLY_REPEATED).item()
     if not (has_trials or about["measured"].any() or measures.any_in(build.results) or rules.demanded):
         return Evals(tests, {}, [], [])
     past = session.ask("past_measures", replace(base.scope, newest_runs=thresholds.MEASURE_RUNS, whole_suites=True))

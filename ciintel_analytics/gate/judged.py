@@ -17,6 +17,8 @@ WAS_RED = pl.col("baseline_status").is_in(["failed", "error"]).fill_null(False)
 RAN = (pl.col("status") != "skipped").fill_null(False)
 HAD_RUN = (pl.col("baseline_status") != "skipped").fill_null(False)
 PASSED_TRIALS = pl.col("trials") - pl.col("failed_trials")
+MOSTLY_REPEATED = (pl.col("past_trials") > pl.col("own_runs")).mean() > 0.5
+"""Whether most of the tests have had several trials in a run of the base."""
 _ALL_TRIALS = pl.col("trials") + pl.col("skipped_trials")
 PASSES_ENOUGH = (RAN & (pl.col("quota").fill_null(1) - 1e-9 <= PASSED_TRIALS / _ALL_TRIALS)).fill_null(False)
 """What a golden test must do. Its skipped trials count as not passed."""

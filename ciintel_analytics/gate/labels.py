@@ -7,7 +7,7 @@ import polars as pl
 
 from ciintel_analytics.analysis import evidence, thresholds
 from ciintel_analytics.analysis.failure_model import Failure, FailureModel, Noise, Record, Suspect
-from ciintel_analytics.gate.judged import RAN, RED
+from ciintel_analytics.gate.judged import MOSTLY_REPEATED, RAN, RED
 from ciintel_analytics.gate.verdict import BROKEN, FLAKY, LIKELY, NEW, QUARANTINED
 
 _KEY = ["base_variant", "test_id"]
@@ -21,7 +21,7 @@ def noise_in(records: pl.DataFrame, series: pl.DataFrame) -> dict[str, Noise]:
     counts = passing.group_by("variant").agg(
         clean=(pl.col("flakes") == 0).sum(),
         lone=(pl.col("flakes") == 1).sum(),
-        has_trials=(pl.col("past_trials") > pl.col("own_runs")).mean() > 0.5,
+        has_trials=MOSTLY_REPEATED,
     )
     rates = counts.join(series.filter("noisy"), on="variant").with_columns(
         chance=(pl.col("lone") + 0.5) / pl.col("runs").clip(1) / pl.col("clean").clip(1)

@@ -34,6 +34,7 @@ from ciintel_analytics.model.phrases import listed, one_in
 from ciintel_analytics.model.runs import ChangedFile
 
 _PASSED_BEFORE = pl.col("baseline_trials") - pl.col("baseline_failed_trials")
+_REPEATED = pl.max_horizontal("trials", "baseline_trials") > 1
 
 
 def judge(session: Session, baseline: Side, current: Side, rules: Rules, checkout: Checkout) -> Verdict:
@@ -89,7 +90,7 @@ def _labelled(session: Session, tests: pl.DataFrame) -> pl.DataFrame:
         _PASSED_BEFORE,
         "baseline_trials",
     )
-    has_trials = HAD_RUN & (pl.max_horizontal("trials", "baseline_trials") > 1)
+    has_trials = HAD_RUN & _REPEATED
     was = pl.when(has_trials).then(counts).otherwise(pl.col("baseline_status") + " in the baseline")
     return tests.join(kinds, on="message", how="left", maintain_order="left").with_columns(
         is_new=pl.col("baseline_status").is_null(),
@@ -123,7 +124,7 @@ def _rates(counted: pl.DataFrame, is_eval: bool, tolerated: float) -> PassRates:
 def _fewer_passes(counted: pl.DataFrame, tolerated: float | None, level: float) -> Iterator[Finding]:
     """A task that passed 9 of 10 trials counts as failed already, so only its trials can show it getting worse."""
     paired = counted.filter(RAN & HAD_RUN)
-    if not paired.select((pl.max_horizontal("trials", "baseline_trials") > 1).any()).item():
+    if not paired.select(_REPEATED.any()).item():
         return
     before, now = _PASSED_BEFORE / pl.col("baseline_trials"), PASSED_TRIALS / pl.col("trials")
     rates = Rates(rate(paired, before, RAN), rate(paired, now, RAN))

@@ -42,7 +42,7 @@ def _decided(outcome: Outcome, grade: Grade, pass_score: float | None, needs_sco
     if grade.passed is not None and (pass_score is None or grade.score is None):
         passed = grade.passed
     elif grade.score is not None:
-        passed = grade.score >= (FULL_MARKS if pass_score is None else pass_score) - _SLACK
+        passed = grade.score >= _least_to_pass(pass_score)
     elif needs_score:
         return outcome._replace(status="error", message=complaint(grade.grader, "gave no score"))
     else:
@@ -51,6 +51,10 @@ def _decided(outcome: Outcome, grade: Grade, pass_score: float | None, needs_sco
         return outcome._replace(status="passed", verdict=None, message=None)
     message = outcome.message or failure_text(complaint(grade.grader, grade.feedback))
     return outcome._replace(status="failed", verdict=None, message=message)
+
+
+def _least_to_pass(pass_score: float | None) -> float:
+    return (FULL_MARKS if pass_score is None else pass_score) - _SLACK
 
 
 def _spelled_out(scorer: str, report: Report, source: str) -> str:
@@ -71,7 +75,7 @@ def graded_rows(batch: pl.DataFrame, pass_score: float | None, source: str) -> p
     score = pl.when(pl.col("score").is_finite()).then("score")
     if pass_score is None:
         _check_scale(batch.select(score.drop_nulls().unique()).to_series(), source)
-    enough = score >= (FULL_MARKS if pass_score is None else pass_score) - _SLACK
+    enough = score >= _least_to_pass(pass_score)
     by_score = pl.when(enough).then(pl.lit("passed", STATUS)).when(~enough).then(pl.lit("failed", STATUS))
     own = pl.col("status") if "status" in batch else pl.lit("error", STATUS)
     stands = own.is_in(["error", "skipped"]) if "status" in batch else pl.lit(False)
