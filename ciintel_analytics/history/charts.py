@@ -11,10 +11,8 @@ from ciintel_analytics.analysis.question import Question
 from ciintel_analytics.ingest.inputs import Input, label_of
 from ciintel_analytics.model.periods import When
 from ciintel_analytics.render.plots import evals, per_test
-from ciintel_analytics.render.plots.parts import Chart, stacked
+from ciintel_analytics.render.plots.parts import MOST_ROWS, Chart, stacked
 from ciintel_analytics.render.plots.trends import over_time
-
-_MOST_ROWS = 5000  # Altair's limit
 
 
 class Filters(TypedDict, total=False):
@@ -59,7 +57,7 @@ class Charts:
 
     def top_flaky(self, *, limit: int = 15, owner: str | None = None, **where: Unpack[Filters]) -> Chart:
         """The most harmful flaky tests, with their rates and intervals."""
-        return per_test.top_flaky(self._flaky(limit=limit, owner=owner, **where).head(_MOST_ROWS))
+        return per_test.top_flaky(self._flaky(limit=limit, owner=owner, **where).head(MOST_ROWS))
 
     def grid(self, *, test: str | None = None, tests: int = 25, runs: int = 60, **where: Unpack[Filters]) -> Chart:
         """Tests by commit: the ones that changed most over the newest runs."""
@@ -75,7 +73,7 @@ class Charts:
 
     def timeline(self, name: str, *, runs: int = 1000, **where: Unpack[Filters]) -> Chart:
         """One test's results and durations. Of several matching tests, the one with the most results is shown."""
-        shown = min(filters.checked_limit(runs, "runs") or _MOST_ROWS, _MOST_ROWS)
+        shown = min(filters.checked_limit(runs, "runs") or MOST_ROWS, MOST_ROWS)
         results = self._ask("test", where, name)
         test_id = results["test_id"].mode().min()
         return per_test.timeline(results.filter(test_id=test_id).head(shown) if test_id else results)
@@ -91,7 +89,7 @@ class Charts:
 
     def tasks_by_variant(self, *, tasks: int = 40, **where: Unpack[Filters]) -> Chart:
         """Each task's pass rate on each model, for the tasks on which they differ most."""
-        most = filters.checked_limit(tasks, "tasks") or _MOST_ROWS
+        most = filters.checked_limit(tasks, "tasks") or MOST_ROWS
         return evals.tasks_by_variant(self._reliability(by="test", **where), most)
 
     def pass_k(self, **where: Unpack[Filters]) -> Chart:
@@ -111,4 +109,4 @@ class Charts:
 
 def _grid_size(tests: int, runs: int) -> dict[str, int]:
     runs = max(1, min(runs, 500))
-    return {"runs": runs, "tests": min(filters.checked_limit(tests, "tests") or _MOST_ROWS, _MOST_ROWS // runs)}
+    return {"runs": runs, "tests": min(filters.checked_limit(tests, "tests") or MOST_ROWS, MOST_ROWS // runs)}

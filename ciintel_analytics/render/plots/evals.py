@@ -7,8 +7,11 @@ import polars as pl
 
 from ciintel_analytics.render.plots.parts import (
     BLUE,
+    MOST_PANELS,
+    MOST_ROWS,
     SERIES,
     SKY,
+    VARIANT_NAME,
     WIDTH,
     Chart,
     chart_of,
@@ -17,12 +20,10 @@ from ciintel_analytics.render.plots.parts import (
     names_axis,
     nothing,
     stacked,
+    variant_colour,
 )
 
-_PANELS = 4
-_CELLS = 5000  # Altair's limit
 _VARIANTS = 50
-_NAME = pl.col("variant").replace("", "(none)")
 _PERCENT = alt.Axis(format="~%", tickCount=6)
 _VARIANT = alt.Tooltip("variant:N", title="Variant")
 
@@ -30,7 +31,7 @@ _VARIANT = alt.Tooltip("variant:N", title="Variant")
 def leaderboard(variants: pl.DataFrame) -> Chart:
     def panel(rows: pl.DataFrame, title: str, note: str) -> Chart:
         shown = rows.head(_VARIANTS)
-        base = chart_of(shown, "pass_rate", "rate_low", "rate_high", "tasks", "trials", _NAME).encode(
+        base = chart_of(shown, "pass_rate", "rate_low", "rate_high", "tasks", "trials", VARIANT_NAME).encode(
             y=alt.Y("variant:N", sort=None, title=None, axis=alt.Axis(labelLimit=320, ticks=False, domain=False)),
             tooltip=[
                 _VARIANT,
@@ -62,12 +63,11 @@ def tasks_by_variant(tasks: pl.DataFrame, most: int) -> Chart:
     def panel(rows: pl.DataFrame, title: str, note: str) -> Chart:
         rate = pl.col("pass_rate")
         best = rows.group_by("variant").agg(rate.mean()).sort("pass_rate", "variant", descending=[True, False])
-        order = best.select(_NAME.str.head(200)).to_series().head(_VARIANTS).to_list()
         ranked = rows.group_by("test_id").agg(spread=rate.std().round(9), mean=rate.mean().round(9))
         chosen = ranked.sort("spread", "mean", "test_id", descending=[True, False, False], nulls_last=True)
-        chosen = chosen.head(min(most, _CELLS // len(order)))
+        chosen = chosen.head(min(most, MOST_ROWS // min(len(best), _VARIANTS)))
         cells = (
-            rows.with_columns(_NAME, place=pl.col("variant").replace_strict(best["variant"], range(len(best))))
+            rows.with_columns(VARIANT_NAME, place=pl.col("variant").replace_strict(best["variant"], range(len(best))))
             .filter(pl.col("place") < _VARIANTS)
             .join(chosen, on="test_id")
             .sort("mean", "test_id", "place", descending=[True, False, False])
@@ -114,12 +114,12 @@ def pass_k(reliability: pl.DataFrame) -> Chart:
             "k",
             "pass_all_k",
             "pass_any_k",
-            _NAME,
+            VARIANT_NAME,
             low=(rate - margin).clip(0),
             high=(rate + margin).clip(None, 1),
         ).encode(
             x=alt.X("k:O", title="Trials (k)", axis=alt.Axis(labelAngle=0, labelOverlap=True)),
-            color=_variant_colour(),
+            color=variant_colour("variant"),
             tooltip=[
                 _VARIANT,
                 alt.Tooltip("k:Q"),
@@ -155,7 +155,7 @@ def score_by_cost(variants: pl.DataFrame) -> Chart:
             return nothing(title, "The runs have neither costs nor tokens.")
         x_title, y_title = f"{price.capitalize()} per trial", "Score" if scored else "Pass rate"
         base = chart_of(
-            shown, _NAME, price=pl.col(price), worth=pl.col(worth), low=pl.col(low), high=pl.col(high)
+            shown, VARIANT_NAME, price=pl.col(price), worth=pl.col(worth), low=pl.col(low), high=pl.col(high)
         ).encode(
             x=alt.X("price:Q", title=x_title, axis=alt.Axis(tickCount=6)),
             tooltip=[
@@ -186,15 +186,10 @@ def _by_suite(rows: pl.DataFrame, title: str, panel: Callable[[pl.DataFrame, str
     suites = sorted(rows.partition_by("suite"), key=lambda suite: -suite["variant"].n_unique())
     if not suites:
         return nothing(title, "There are no trials.")
-    note = _of(min(len(suites), _PANELS), len(suites), "suites")
+    note = _of(min(len(suites), MOST_PANELS), len(suites), "suites")
     return stacked(
-        [panel(one, f"{title}: {one['suite'][0]}" if len(suites) > 1 else title, note) for one in suites[:_PANELS]]
+        [panel(one, f"{title}: {one['suite'][0]}" if len(suites) > 1 else title, note) for one in suites[:MOST_PANELS]]
     )
-
-
-def _variant_colour() -> alt.Color:
-    legend = alt.Legend(orient="bottom", labelLimit=300, columns=2, symbolType="stroke", symbolOpacity=1)
-    return alt.Color("variant:N", title=None, scale=alt.Scale(range=SERIES), legend=legend)
 
 
 def _of(shown: int, total: int, what: str) -> str:

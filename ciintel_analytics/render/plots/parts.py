@@ -18,6 +18,9 @@ BLUE, SKY, GREEN, ORANGE, RED, PINK, GREY = (
 )
 SERIES = [BLUE, ORANGE, GREEN, PINK, SKY, "#000000", GREY, "#F0E442"]
 WIDTH = 620
+MOST_PANELS = 4
+MOST_ROWS = 5000  # Altair's limit
+VARIANT_NAME = pl.col("variant").replace("", "(none)")
 TIME = alt.Tooltip("started_at:T", title="Started", format="%Y-%m-%d %H:%M")
 COMMIT = alt.Tooltip("commit:N", title="Commit")
 
@@ -58,6 +61,11 @@ def names_axis() -> alt.Y:
         title=None,
         axis=alt.Axis(labelExpr=cut, labelLimit=400, ticks=False, domain=False, labelPadding=6),
     )
+
+
+def variant_colour(field: str, with_legend: bool = True) -> alt.Color:
+    legend = alt.Legend(orient="bottom", labelLimit=300, columns=2, symbolType="stroke", symbolOpacity=1)
+    return alt.Color(f"{field}:N", title=None, scale=alt.Scale(range=SERIES), legend=legend if with_legend else None)
 
 
 def run_axis(frame: pl.DataFrame) -> alt.X:

@@ -5,18 +5,20 @@ import polars as pl
 
 from ciintel_analytics.render.plots.parts import (
     COMMIT,
+    MOST_PANELS,
     RED,
     SERIES,
     TIME,
+    VARIANT_NAME,
     WIDTH,
     Chart,
     chart_of,
     heading,
     nothing,
     run_axis,
+    variant_colour,
 )
 
-_PANELS = 4
 _MARKS = 15
 
 
@@ -27,15 +29,13 @@ def over_time(trend: pl.DataFrame, measure: str, title: str) -> list[Chart]:
         return [nothing(title, "The runs have no such figures.")]
     suites.sort(key=lambda rows: -int(rows["runs"].sum()))
     named = trend["suite"].n_unique() > 1
-    return [_panel(rows, measure, f"{title}: {rows['suite'][0]}" if named else title) for rows in suites[:_PANELS]]
+    return [_panel(rows, measure, f"{title}: {rows['suite'][0]}" if named else title) for rows in suites[:MOST_PANELS]]
 
 
 def _panel(trend: pl.DataFrame, measure: str, title: str) -> Chart:
     """A line for each variant. Pass rate and score also mark incidents and the largest regressions."""
     largest = pl.col("regressions").rank("ordinal", descending=True) <= _MARKS
-    trend = trend.with_columns(
-        series=pl.col("variant").replace("", "(none)"), marked=largest & (pl.col("regressions") > 0)
-    )
+    trend = trend.with_columns(series=VARIANT_NAME, marked=largest & (pl.col("regressions") > 0))
     variants = (
         trend.group_by("series").agg(pl.col("runs").sum()).sort("runs", "series", descending=[True, False])["series"]
     )
@@ -70,12 +70,7 @@ def _panel(trend: pl.DataFrame, measure: str, title: str) -> Chart:
             alt.Tooltip("regressions:Q", title="Tests that broke"),
         ],
     )
-    legend = (
-        alt.Legend(orient="bottom", labelLimit=300, columns=2, symbolType="stroke", symbolOpacity=1)
-        if len(variants) > 1
-        else None
-    )
-    colour = alt.Color("series:N", title=None, scale=alt.Scale(range=SERIES), legend=legend)
+    colour = variant_colour("series", with_legend=len(variants) > 1)
     few = trend["position"].n_unique() <= 40
     layers = [
         base.mark_line(strokeWidth=1.6).encode(color=colour),
