@@ -41,12 +41,11 @@ def meant_by(runs: pl.DataFrame, reference: str, checkout: Checkout) -> pl.DataF
 
 def pooled(session: Session, among: Scope, variant: str) -> pl.DataFrame:
     """The rows of wanted_runs that `reliability` would pool for a variant. A note says which they are."""
-    scope = replace(among, variant=variant)
-    if scope.branch == EVERY_BRANCH and len(
-        session.query("FROM wanted_runs", on_default := replace(scope, branch=None))
-    ):
-        scope = on_default
+    scope = replace(among, variant=variant, branch=None if among.branch == EVERY_BRANCH else among.branch)
     runs = session.query("FROM wanted_runs", scope)
+    if runs.is_empty() and among.branch == EVERY_BRANCH:
+        scope = replace(scope, branch=EVERY_BRANCH)
+        runs = session.query("FROM wanted_runs", scope)
     chosen = runs.join(session.query("FROM pooled_runs", scope), on="run_key", how="semi")
     if len(runs) > 1 and len(chosen) == len(runs):
         log.warning("%s: pooled all %s.", variant, count(len(runs), "run"))
