@@ -57,7 +57,7 @@ def attachment(job: Job, parts: Sequence[LoosePart], runs: Sequence[Run]) -> Att
             return Attachment()
         fields = {key: fields[key] for key in _ABOUT_THE_BUILD if key in fields}
     elif not run.commit_sha and head:
-        if not all(_is_fresh(parts, one, moment(fields.get("committer_date"))) for one in runs):
+        if not _are_fresh(parts, runs, moment(fields.get("committer_date"))):
             return Attachment(note=f"No commit attached: the reports are older than HEAD ({head[:8]}). See --commit.")
         note = f"Attached commit {head[:8]} on {run.branch or fields.get('branch', 'no branch')}."
     description = described("the checkout", fields)
@@ -89,10 +89,11 @@ def completed(runs: Sequence[Run], job: Job) -> tuple[Run, ...]:
     )
 
 
-def _is_fresh(parts: Sequence[LoosePart], run: Run, committed: datetime | None) -> bool:
+def _are_fresh(parts: Sequence[LoosePart], runs: Sequence[Run], committed: datetime | None) -> bool:
     if committed is None:
         return True
     written = datetime.fromtimestamp(min(loose.origin.modified for loose in parts), UTC)
     # Some producers write local time with no zone, which we read as UTC.
     slack = timedelta(seconds=1) - min(timedelta(0), datetime.now().astimezone().utcoffset() or timedelta(0))
-    return min(written + timedelta(seconds=1), (run.started_at or written) + slack) >= committed
+    started = min(run.started_at or written for run in runs)
+    return min(written + timedelta(seconds=1), started + slack) >= committed
