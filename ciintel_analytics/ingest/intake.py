@@ -154,6 +154,8 @@ class _Reader:
 
     def add_table(self, name: str, batches: Iterable[pl.DataFrame], origin: Origin) -> None:
         runs = add_table(self._collector, name, batches, len(self._parts), self._grading.pass_score, self._progress)
+        if self._graded.metadata and not all(run.has_scores for run in runs):
+            log.warning("%s has no scores, so %s does not apply to it.", name, self._grading)
         for index, run in enumerate(runs):
             part = Part(
                 len(self._parts),
@@ -161,8 +163,6 @@ class _Reader:
                 run.digest,
                 details=run.details,
             )
-            if self._graded.metadata and not run.has_scores:
-                log.warning("%s has no scores, so %s does not apply to it.", name, self._grading)
             facts = (self._graded.over(run.facts) if run.has_scores else run.facts).over(origin.facts)
             self._parts.append(LoosePart(part, origin, facts, standalone=True, place_in_table=index))
 

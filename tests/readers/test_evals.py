@@ -303,3 +303,8 @@ def test_a_pass_score_outranks_a_tables_status_but_no_error(history):
     assert outcomes(history) == {"a": "failed", "b": "passed", "c": "error", "d": "failed"}
     with pytest.raises(CiintelError, match="from 1 to 9"):
         history.ingest(table.drop("status"))
+
+
+def test_a_table_without_scores_is_named_once_however_many_runs_it_holds(history, caplog):
+    history.ingest(pl.DataFrame({"run": [*"123"], "name": "a", "status": "passed"}), pass_score=0.5)
+    assert caplog.text.count("has no scores") == 1
