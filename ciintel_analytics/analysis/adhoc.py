@@ -15,7 +15,7 @@ from ciintel_analytics.store.schema import PUBLIC_VIEWS
 
 _PUBLIC = ", ".join(sorted([*PUBLIC_VIEWS, "commits", "commit_files", "run_order", "test_renames"]))
 _READER = re.compile(r"read_|parquet_|glob\b|sniff_csv\b|query(_table)?\b|json_execute|histogram_values", re.IGNORECASE)
-_HISTORY_FILE = re.compile(r"[0-9a-f]{32}\.parquet")
+_HISTORY_FILE = re.compile(r"[0-9a-f]{32}(-[0-9a-f]{16})?\.parquet")
 _FOREIGN = re.compile(r"\b(INTERVAL|UNION|MAP|BIT|BIGNUM|VARIANT|TIME WITH TIME ZONE)\b")
 
 

@@ -154,13 +154,12 @@ def opened(location: str, default_branch: str | None, spark: Any = None) -> Iter
             )
         with Database() as database, Cluster.on(location, spark, database) as cluster:
             yield Session(database, frozenset(), default_branch, cluster)
-    elif "://" in location:
-        raise CiintelError(f"{location}: only Spark reads a URL. Add --engine spark, or copy the folder here.")
-    elif Path(location).is_dir():
+        return
+    if "://" in location or Path(location).is_dir():
         from ciintel_analytics.store.export.reading import reading
 
-        with reading(Path(location)) as database:
-            yield Session(database, frozenset(), default_branch)
+        opening = reading(location)
     else:
-        with access.reading(Path(location)) as database:
-            yield Session(database, frozenset(table.name for table in SUMMARIES), default_branch)
+        opening = access.reading(Path(location))
+    with opening as database:
+        yield Session(database, frozenset(table.name for table in SUMMARIES), default_branch)

@@ -1,24 +1,27 @@
 """Run the reducing queries on Spark, translated from the same SQL files. Only their small results come back."""
 
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 
 from ciintel_analytics.analysis.catalog import tables_in
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.secrets import MASK, SECRET_KEY, SIGNS, holds_names, rules
-from ciintel_analytics.readers import export
 from ciintel_analytics.store.database import Database, first_line, sql_text, used
 from ciintel_analytics.store.export import manifests, reading
+from ciintel_analytics.store.export.checksums import checksum_in
+from ciintel_analytics.store.export.survey import survey
 from ciintel_analytics.store.masking import KEYED_TEXT
 from ciintel_analytics.store.schema import DERIVED_VIEWS, sql_types
-from ciintel_analytics.store.tables import BIG, EXPORTED, SMALL
+from ciintel_analytics.store.tables import BIG, EXPORTED, SMALL, SUMMARIES
 
 try:
     import pyarrow
@@ -31,6 +34,12 @@ except ImportError as missing:
         f"Spark needs {missing.name}, which is not installed. Install the extra (`pip install '.[spark]'` in a "
         "checkout of ciintel-analytics) and Java 17 or newer."
     ) from None
+
+
+_INSIDE = re.compile(
+    rf"/((?:{manifests.INDEX}/(?:keys|{'|'.join(t.name for t in SUMMARIES)})|\w+(?:/month=[^/]+)?)/[^/]+)$"
+)
+"""A file's path from the root of its export."""
 
 
 def _session(spark: Any) -> Any:
@@ -51,6 +60,42 @@ def _masked(column: str) -> Any:
     return (
         functions.when(functions.col("key").rlike(SECRET_KEY), MASK).otherwise(clean) if column == KEYED_TEXT else clean
     )
+
+
+class _OnCluster:
+    """An export's files as the session sees them, which may be through any file system that Hadoop knows."""
+
+    def __init__(self, spark: Any, location: str) -> None:
+        self._spark, self.name = spark, location
+        self.root = location.rstrip("/") if "://" in location else str(Path(location).resolve())
+        self._manifests: dict[str, bytes] = {}
+
+    def sizes(self, folder: str = "") -> dict[str, int]:
+        if folder:
+            self._manifests = self._each_file([f"{self.root}/{folder}"], "content")
+            return {path: len(content) for path, content in self._manifests.items()}
+        return self._each_file([self.root], "length")
+
+    def sizes_of(self, paths: Collection[str]) -> dict[str, int]:
+        return self.sizes()
+
+    def read(self, path: str) -> bytes:
+        return bytes(self._manifests[path])
+
+    def each(self, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        return list(map(work, items))
+
+    def spoilt(self, paths: Collection[str]) -> set[str]:
+        sums = self._each_file([f"{self.root}/{path}" for path in paths], "sha2(content, 256)") if paths else {}
+        return {path for path in paths if not sums.get(path, "").startswith(checksum_in(path))}
+
+    def _each_file(self, places: list[str], value: str) -> dict[str, Any]:
+        try:
+            files = self._spark.read.load(places, "binaryFile", recursiveFileLookup=True)
+            rows = files.selectExpr("path", value).collect()
+        except AnalysisException:
+            return {}
+        return {found[1]: one for path, one in rows if (found := _INSIDE.search(unquote(path)))}
 
 
 class Cluster:
@@ -78,21 +123,12 @@ class Cluster:
             raise CiintelError(f"Spark failed on {location}: {first_line(error)}. See its log.") from None
 
     def _attach(self, location: str, database: Database) -> None:
-        root = location.rstrip("/") if "://" in location else str(Path(location).resolve())
-        if "://" not in location and Path(location).is_dir():
-            files, is_masked = manifests.local_files(Path(location))
-        else:
-            try:
-                texts = self._spark.read.text(
-                    f"{root}/{export.MANIFESTS}", wholetext=True, pathGlobFilter="*.json"
-                ).collect()
-            except AnalysisException:
-                texts = []
-            if not texts:
-                raise manifests.unfinished(location)
-            files, is_masked = manifests.listed_files(
-                location, [(f"{root}/{export.MANIFESTS}", row[0].encode()) for row in texts]
-            )
+        folder = _OnCluster(self._spark, location)
+        root, found = folder.root, survey(folder)
+        if spoilt := folder.spoilt([path for table in EXPORTED for path in found.files[table]]):
+            found = survey(folder, spoilt=spoilt)
+        found.check()
+        files, is_masked = found.files, found.is_masked
 
         def read(table: str) -> Any:
             """With the columns named, so that one which a file lacks is NULL."""
@@ -101,9 +137,14 @@ class Cluster:
             rows = self._spark.read.schema(", ".join(columns)).parquet(*(f"{root}/{path}" for path in files[table]))
             return rows if is_masked else rows.withColumns({name: _masked(name) for name in EXPORTED[table].free_text})
 
-        reading.name_files(database, Path(), {table: [] for table, paths in files.items() if not paths})
+        absent = {name: reading.select([], t.exported_columns) for name, t in EXPORTED.items() if not files[name]}
+        reading.name_views(database, absent)
         for table in filter(files.get, SMALL):
-            database.put(f"exported_{table}", pl.DataFrame(read(table).toArrow()))
+            rows = read(table)
+            if table == "tests" and not all(map(manifests.is_self_contained, found.whole)):
+                named = read("results").select("test_id", "classname", "name").distinct()
+                rows = rows.unionByName(named.join(rows, "test_id", "left_anti"), allowMissingColumns=True)
+            database.put(f"exported_{table}", pl.DataFrame(rows.toArrow()))
         reading.create_small_tables(database, files)
         for table in filter(files.get, BIG):
             self._name(f"exported_{table}", read(table), made_here=True)

@@ -20,6 +20,10 @@ from ciintel_analytics.cli.options import (
     pair,
 )
 
+_Before = Annotated[
+    str | None, Option(metavar="WHEN", help="Drop runs before a date, or older than a span such as 90d.")
+]
+
 
 def ingest(
     paths: Annotated[list[str], Argument(help="Files, folders, globs, archives or exports.")],
@@ -101,7 +105,7 @@ def report(
     say(f"Wrote {written}.")
 
 
-def export(folder: Annotated[str, Argument(help="A new folder, or an export to add to.")], db: Db = None) -> None:
+def export(folder: Annotated[str, Argument(help="A folder, or an s3://, gs:// or az:// URL.")], db: Db = None) -> None:
     """Write the history as Parquet, which ingest reads back."""
     from ciintel_analytics.cli.output import say
 
@@ -110,10 +114,27 @@ def export(folder: Annotated[str, Argument(help="A new folder, or an export to a
     say(exported)
 
 
+def compact(
+    place: Annotated[str | None, Argument(help="An export's folder or URL. Else CIINTEL_DB.")] = None,
+    before: _Before = None,
+    drop_broken: Annotated[bool, Option("--drop-broken", help="Drop unfinished and damaged uploads.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Do drop them. Without it they are only counted.")] = False,
+    db: Db = None,
+    repo: Repo = ".",
+) -> None:
+    """Merge an export's small files, and drop its old runs.
+
+    Other jobs can go on reading and writing meanwhile.
+    """
+    from ciintel_analytics.cli.output import say
+
+    with ProgressLine() as progress:
+        done = open_history(db, repo).compact(place, before=before, drop_broken=drop_broken, yes=yes, progress=progress)
+    say(done)
+
+
 def prune(
-    before: Annotated[
-        str | None, Option(metavar="WHEN", help="Runs before a date, or older than a span such as 90d.")
-    ] = None,
+    before: _Before = None,
     run: Annotated[list[str] | None, Option(metavar="ID", help="A run's id or name. Repeatable.")] = None,
     suite: Suite = None,
     variant: Variant = None,

@@ -21,7 +21,7 @@ COMMANDS = {
     **dict.fromkeys(("gate", "backtest"), "gate"),
     **dict.fromkeys(("flaky", "regressions", "slowdowns", "incidents", "failures", "golden", "trend"), "listings"),
     **dict.fromkeys(("runs", "test", "compare", "reliability", "selection", "sql"), "listings"),
-    **dict.fromkeys(("report", "backfill", "export", "prune"), "data"),
+    **dict.fromkeys(("report", "backfill", "export", "compact", "prune"), "data"),
     **dict.fromkeys(("metadata", "select"), "git"),
     "quarantine": "gate",
 }

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from ciintel_analytics.history.core import History
 
 Db = Annotated[
-    str | None, Option(metavar="PATH", help="The store, or an export. Else CIINTEL_DB, else .ciintel/history.duckdb.")
+    str | None,
+    Option(
+        metavar="PATH", help="A store, or an export's folder or URL. Else CIINTEL_DB, else .ciintel/history.duckdb."
+    ),
 ]
 Repo = Annotated[str, Option(metavar="PATH", help="The checkout, with its ciintel.toml and CODEOWNERS.")]
 Engine = Annotated[Literal["duckdb", "spark"], Option(help="Spark reduces an export's big tables on a cluster.")]

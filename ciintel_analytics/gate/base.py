@@ -16,7 +16,7 @@ from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.runs import Run
-from ciintel_analytics.store.commits import stored_commits
+from ciintel_analytics.store.commits import linking
 
 _END_OF_TIME = 1 << 62
 
@@ -35,7 +35,7 @@ def find_base(session: Session, build: Side, checkout: Checkout, given: str | No
     branch, fork = _fork(session, run, checkout, given)
     at, commits = fork or run.commit_sha, build.commits
     if at and checkout.repo and checkout.resolve(at):
-        walked = checkout.ancestry([at], stored_commits(session.database))
+        walked = linking(session.database, checkout, [at])
         commits = walked if commits is None else pl.concat([commits, walked])
 
     base_names = (None, branch, run.default_branch, *USUAL_DEFAULTS)

@@ -67,11 +67,13 @@ class Checkout:
 
         return tracked_files(self.repo)
 
-    def ancestry(self, tips: Iterable[str], known: Container[str], since: datetime | None = None) -> pl.DataFrame:
+    def ancestry(
+        self, tips: Iterable[str], known: Container[str], since: datetime | None = None, margin: int = 0
+    ) -> pl.DataFrame:
         assert self.repo is not None
         from ciintel_analytics.git.commits import walk
 
-        return walk(self.repo, tips, known, since)
+        return walk(self.repo, tips, known, since, margin)
 
     def read(self, commit: str, path: str) -> str | None:
         """The text of a file in a commit. None where it has no such file, or the clone lacks it."""

@@ -4,7 +4,7 @@ import heapq
 import os
 from collections.abc import Container, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 import polars as pl
@@ -25,11 +25,16 @@ _WORKERS = min(8, os.cpu_count() or 1)
 
 
 def walk(
-    repo: pygit2.Repository, tips: Iterable[str], known: Container[str] = (), since: datetime | None = None
+    repo: pygit2.Repository,
+    tips: Iterable[str],
+    known: Container[str] = (),
+    since: datetime | None = None,
+    margin: int = 0,
 ) -> pl.DataFrame:
     """A row per commit that the tips reach, newest first.
 
-    The walk stops at commits that are `known`, absent from the repository, or committed before `since`.
+    The walk stops at commits that are `known`, absent from the repository, or committed before `since`. With a
+    `margin`, it goes on for so many commits that are no newer than that.
     """
     oldest = since.timestamp() if since else float("-inf")
     seen: set[str] = set()
@@ -38,22 +43,28 @@ def walk(
     def visit(sha: str) -> None:
         if sha not in seen and sha not in known:
             seen.add(sha)
-            if (commit := read_commit(repo, sha)) and (seconds := commit.committer.seconds or 0) >= oldest:
+            if (commit := read_commit(repo, sha)) and ((seconds := commit.committer.seconds or 0) >= oldest or margin):
                 heapq.heappush(queue, (-seconds, len(seen), commit))
 
     for tip in tips:
         if tip not in known and (sha := resolve(repo, tip)):
             visit(sha)
-    rows = []
-    while queue:
+    rows, beyond = [], 0
+    while queue and not (margin and beyond >= margin):
         sha, parents, author, committer, message = heapq.heappop(queue)[-1]
         rows.append((sha, " ".join(parents), *author[:3], *committer[:3], message))
+        beyond += (committer.seconds or 0) <= oldest
         for parent in parents:
             visit(parent)
     return pl.DataFrame(rows, schema=_AS_READ, orient="row").with_columns(
         pl.col("parent_shas").str.extract_all(r"\w+"),
         (pl.col("author_date", "committer_date") * 1_000_000).cast(pl.Datetime("us", "UTC")),
     )
+
+
+def committed_at(repo: pygit2.Repository, sha: str) -> datetime | None:
+    commit = read_commit(repo, full) if (full := resolve(repo, sha)) else None
+    return commit and datetime.fromtimestamp(commit.committer.seconds or 0, UTC)
 
 
 def changed_files(repo: pygit2.Repository, shas: Sequence[str], progress: Progress = silent) -> pl.DataFrame:

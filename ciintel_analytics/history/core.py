@@ -1,5 +1,6 @@
 """History: what can be done with a store, beside the `listings`. Each method imports only what it needs."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from ciintel_analytics.history.quarantine import Quarantine
     from ciintel_analytics.model.selection import Selection
     from ciintel_analytics.render.gate_report import GateReport
+    from ciintel_analytics.store.export.compacting import Compacted
     from ciintel_analytics.store.export.writing import Exported
     from ciintel_analytics.store.summary import LoadSummary
 
@@ -73,13 +75,13 @@ class History(Listings):
         from ciintel_analytics.ingest.assemble import assemble
         from ciintel_analytics.store.ingest import ingest
 
-        path, checkout = self._place.store, self._place.checkout(repo)
+        checkout = self._place.checkout(repo)
         inputs = [one for given in paths for one in (given if isinstance(given, list | tuple | Iterator) else [given])]
         named: dict[str, Any] = {"suite": suite, "variant": variant, "commit_sha": commit, "branch": branch, "run": run}
         reading = _reading(checkout.settings, ignore, scorer, pass_score)
         flags = Flags.given(**named, attempt=attempt, started_at=started_at, each=each, metadata=metadata, **reading)
         load = assemble(inputs, flags, Job(checkout), skip_bad=skip_bad, progress=progress)
-        return ingest(path, load, checkout, skip_bad, progress)
+        return self._place.add(lambda store: ingest(store, load, checkout, skip_bad, progress), progress)
 
     def backfill(
         self, *, since: When | None = None, repo: str | Path | None = None, progress: Progress = silent
@@ -87,7 +89,8 @@ class History(Listings):
         """Load the commits that HEAD reaches, and those that stored runs name, with their changed files."""
         from ciintel_analytics.store.ingest import backfill
 
-        return backfill(self._place.store, self._place.checkout(repo), start_of(since, datetime.now(UTC)), progress)
+        checkout, start = self._place.checkout(repo), start_of(since, datetime.now(UTC))
+        return self._place.add(lambda store: backfill(store, checkout, start, progress), progress)
 
     def metadata(self, **options: Any) -> dict[str, str]:
         """What commit, diff and build is this? See `ciintel_analytics.metadata`."""
@@ -111,7 +114,7 @@ class History(Listings):
 
         tests = dict.fromkeys(selection.runnable, selection.count)
         load = Load(rows=(selection_rows(selection.base_sha, selection.head_sha, tests),))
-        return ingest(self._place.store, load, self._place.checkout())
+        return self._place.add(lambda store: ingest(store, load, self._place.checkout()))
 
     def gate(
         self,
@@ -289,10 +292,29 @@ class History(Listings):
         return write_report(Path(output), digest, self.quarantine.list())
 
     def export(self, folder: str | Path, *, progress: Progress = silent) -> "Exported":
-        """Add to a folder of Parquet files what it lacks of this history. `ingest` and `open` read it back."""
+        """Add to a folder or bucket what it lacks of this history, as Parquet. `ingest` and `open` read it."""
         from ciintel_analytics.store.export.writing import write_export
 
         return write_export(self._place.store, folder, progress)
+
+    def compact(
+        self,
+        place: str | Path | None = None,
+        *,
+        before: When | None = None,
+        drop_broken: bool = False,
+        yes: bool = False,
+        progress: Progress = silent,
+    ) -> "Compacted":
+        """Merge the small files of an export, by default this history's own, beside running readers and writers.
+
+        With `yes`, it also drops the runs that started `before`, and with `drop_broken` unfinished and damaged uploads.
+        """
+        from ciintel_analytics.store.export.compacting import compact
+
+        if os.path.isfile(place := place or self.location):
+            raise CiintelError(f"{place} is a file, and compact takes an export. To shrink a store, use `prune`.")
+        return compact(place, before, drop_broken, yes, self._place.checkout(), progress)
 
     def prune(
         self,

@@ -1,9 +1,10 @@
 """Where a history is, and the checkout that goes with it."""
 
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from msgspec import Struct
@@ -12,6 +13,10 @@ from ciintel_analytics.analysis.question import Question
 from ciintel_analytics.analysis.session import Session, opened
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from ciintel_analytics.store.summary import LoadSummary
 
 DEFAULT_STORE = os.path.join(".ciintel", "history.duckdb")
 
@@ -24,19 +29,43 @@ class Place(Struct, frozen=True):
     @classmethod
     def given(cls, db: str | Path | None, repo: str | Path, spark: Any) -> "Place":
         location = os.path.expanduser(db or os.environ.get("CIINTEL_DB") or DEFAULT_STORE)
-        return cls(location if "://" in location else os.path.abspath(location), os.path.abspath(repo), spark)
+        is_new_folder = location.endswith(("/", os.sep)) and not os.path.exists(location.rstrip(f"/{os.sep}"))
+        location = location if "://" in location else os.path.abspath(location) + os.sep * is_new_folder
+        return cls(location, os.path.abspath(repo), spark)
 
     @property
     def exists(self) -> bool:
         return "://" in self.location or os.path.exists(self.location)
 
     @property
+    def is_export(self) -> bool:
+        return "://" in self.location or self.location.endswith(os.sep) or os.path.isdir(self.location)
+
+    @property
     def store(self) -> Path:
-        if "://" in self.location or os.path.isdir(self.location):
+        if self.is_export:
             raise CiintelError(
-                f"{self.location} is an export or another folder, and this needs a store. Give --db FILE."
+                f"{self.location} is an export or another folder, and this needs a store. Give --db FILE. "
+                "To drop an export's old runs, use `compact --before`."
             )
         return Path(self.location)
+
+    def add(self, load: Callable[[Path], "LoadSummary"], progress: Progress = silent) -> "LoadSummary":
+        """Load into the store. For an export, load into an empty store and export that."""
+        if not self.is_export:
+            return load(self.store)
+        import tempfile
+        from dataclasses import replace
+
+        from ciintel_analytics.store.export.writing import write_export
+
+        with tempfile.TemporaryDirectory(prefix="ciintel-") as folder:
+            summary = load(store := Path(folder, "new.duckdb"))
+            exported = write_export(store, self.location, progress)
+        if not exported.files:
+            return type(summary)(self.location, summary.runs, unchanged_runs=len(summary.runs), skipped=summary.skipped)
+        held = summary.new_runs - exported.runs
+        return replace(summary, store=self.location, new_runs=exported.runs, unchanged_runs=held)
 
     def checkout(self, repo: str | Path | None = None) -> Checkout:
         """A new one for each call, since the repository and its settings change between calls."""

@@ -17,7 +17,7 @@ from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import natural
 from ciintel_analytics.model.runs import RunFacts
-from ciintel_analytics.readers.export import is_export
+from ciintel_analytics.readers.export import is_bucket, is_export
 from ciintel_analytics.readers.formats import report_format
 from ciintel_analytics.readers.run_file import RUN_FILE
 from ciintel_analytics.readers.source import Source
@@ -38,16 +38,19 @@ class Found(Struct, frozen=True):
 
 class Listing(Struct, frozen=True):
     files: tuple[Found, ...]
-    exports: tuple[Path, ...]
+    exports: tuple[Path | str, ...]
     lone: bool
     """The call names one path, so with --each the children of an archive are the runs."""
 
 
 def discover(paths: Sequence[str | Path | Upload]) -> Listing:
     given = [(path.path, path.facts) if isinstance(path, Upload) else (path, None) for path in paths]
-    matches = [(match, told) for path, told in given for match in _matches(os.path.expanduser(path))]
+    exports: list[Path | str] = [path for path, _ in given if is_bucket(path)]
+    matches = [
+        (match, told) for path, told in given if not is_bucket(path) for match in _matches(os.path.expanduser(path))
+    ]
     lone, beside = sum(not match.is_dead_shard for match, _ in matches) == 1, cache(_run_file_in)
-    files, exports = [], []
+    files = []
     for (path, named, folders, _), told in matches:
         run_file = next(filter(None, map(beside, folders)), None)
         if not os.path.isdir(path):
@@ -117,7 +120,7 @@ def _scan(
         entries = sorted(os.scandir(folder), key=lambda entry: natural(entry.name))
     except OSError as error:
         raise CiintelError(f"{folder}: cannot be listed: {error.strerror}. Check its permissions.") from None
-    if is_export(Path(folder), [entry.name for entry in entries]):
+    if is_export([entry.name for entry in entries]):
         yield Path(folder)
         return
     run_file = next((_on_disk(entry.path) for entry in entries if entry.name == RUN_FILE), run_file)

@@ -89,7 +89,7 @@ class Intake(Struct, frozen=True):
     run_files: tuple[RunFile, ...]
     commits: tuple[commit_log.Commit, ...]
     matrices: tuple[Matrix, ...]
-    exports: tuple[Path, ...]
+    exports: tuple[Path | str, ...]
     files: int
     unread: UnreadFiles
 
@@ -127,7 +127,7 @@ class _Reader:
         self._matrices: list[Matrix] = []
         self._files = self._passed_over = self._ignored = 0
 
-    def finish(self, exports: tuple[Path, ...]) -> Intake:
+    def finish(self, exports: tuple[Path | str, ...]) -> Intake:
         return Intake(
             tuple(self._parts),
             self._collector.finish(),

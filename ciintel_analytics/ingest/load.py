@@ -24,8 +24,8 @@ class Load(Struct, frozen=True):
     runs: tuple[Run, ...] = ()
     records: Records = field(default_factory=Records)
     rows: tuple[Rows, ...] = ()
-    exports: tuple[Path, ...] = ()
-    """Folders that the store reads for itself."""
+    exports: tuple[Path | str, ...] = ()
+    """Folders and buckets that the store reads for itself."""
     unread: UnreadFiles = UnreadFiles()
     bad: tuple[str, ...] = ()
     """With --skip-bad: why each run that was left out was left out."""

@@ -1,18 +1,20 @@
 """Read from git the commits that a store lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
 
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.ingest.load import Rows
+from ciintel_analytics.model.frames import COMMITS
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.model.runs import Run
 from ciintel_analytics.store.database import Database, sql_text
 
-_FILES_AT_INGEST = 200
+_FILES_AT_INGEST = _MARGIN = 200
 
 
 class Gaps(NamedTuple):
@@ -39,17 +41,38 @@ def gaps(database: Database, since: datetime | None) -> Gaps:
 
 
 def ancestry(database: Database, runs: Sequence[Run], checkout: Checkout) -> tuple[Rows, ...]:
-    """The commits that the runs name, with their ancestors, and the changed files of the newest."""
+    """The commits that place new runs among the stored ones, and the changed files of the newest."""
     if not any(run.commit_sha for run in runs) or checkout.repo is None:
         return ()
-    from ciintel_analytics.git.repository import is_shallow
-
-    named = {sha for run in runs for sha in (run.commit_sha, run.head_sha, run.fork_point) if sha}
-    commits = checkout.ancestry(
-        sorted(named.union(database.column(sql_text("missing_commits")))), stored_commits(database)
+    commits = linking(
+        database,
+        checkout,
+        {sha for run in runs for sha in (run.commit_sha, run.fork_point) if sha},
+        {run.head_sha for run in runs if run.head_sha},
     )
-    newest = [] if is_shallow(checkout.repo) else commits["commit_sha"].head(_FILES_AT_INGEST).to_list()
-    return Rows("commits", commits), Rows("commit_files", checkout.changed_files(newest))
+    newest = commits.head(_FILES_AT_INGEST).select("commit_sha", pl.col("parent_shas").list.first())
+    comparable = [sha for sha, parent in newest.iter_rows() if parent is None or parent in checkout.repo]
+    return Rows("commits", commits), Rows("commit_files", checkout.changed_files(comparable))
+
+
+def linking(
+    database: Database, checkout: Checkout, tested: Collection[str] = (), others: Collection[str] = ()
+) -> pl.DataFrame:
+    """What the store lacks of the commits between the `tested` ones and its own, and of a margin before the oldest.
+
+    The margin reaches a run that another store holds. The rest of the repository costs nothing.
+    """
+    assert checkout.repo is not None
+    from ciintel_analytics.git.commits import committed_at
+
+    date = partial(committed_at, checkout.repo)
+    missing = {sha: date(sha) for sha in database.column(sql_text("missing_commits"))}
+    held = database.frame(sql_text("tested_commits"))
+    dates = [held["committer_date"].min(), *map(missing.get, held["commit_sha"]), *map(date, tested)]
+    if (since := min((one for one in dates if isinstance(one, datetime)), default=None)) is None:
+        return COMMITS.to_frame()
+    tips = {*tested, *others, *(sha for sha, when in missing.items() if when and when >= since)}
+    return checkout.ancestry(sorted(tips), stored_commits(database), since, _MARGIN)
 
 
 def backfilled(known: Gaps, checkout: Checkout, since: datetime | None, progress: Progress) -> tuple[Rows, ...]:

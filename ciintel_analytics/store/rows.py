@@ -7,7 +7,7 @@ from ciintel_analytics.store.masking import masked_rows
 from ciintel_analytics.store.tables import KEYED, Table, id_of
 
 
-def exported(table: Table, source: str | None = None) -> str:
+def exported(table: Table, source: str | None = None, with_keys: bool = False) -> str:
     """A SELECT of the table, or of a `source` with its columns, as an export holds it."""
     columns = [
         f"CAST(t.{name} AS VARCHAR) AS {name}" if table.columns[name] != kind else f"t.{name}"
@@ -16,9 +16,9 @@ def exported(table: Table, source: str | None = None) -> str:
     ]
     ids = [f"{KEYED[key].name}.{id_of(key)}" for key in _references(table)]
     joins = [f"LEFT JOIN {KEYED[key].name} ON {KEYED[key].name}.{key} = t.{key}" for key in _references(table)]
-    return (
-        f"SELECT {', '.join([*ids, *columns, *table.export_only])} FROM {source or table.name} AS t {' '.join(joins)}"
-    )
+    keys = [f"t.{key}" for key in _references(table) if with_keys]
+    shown = ", ".join([*ids, *columns, *table.export_only, *keys])
+    return f"SELECT {shown} FROM {source or table.name} AS t {' '.join(joins)}"
 
 
 def lacking(table: Table, source: str) -> str:
@@ -27,10 +27,15 @@ def lacking(table: Table, source: str) -> str:
     return f"{exported(table)} EXCEPT SELECT {columns} FROM {source} AS s"
 
 
-def fill(database: Database, table: Table, source: str) -> None:
-    """Fill an empty table from a `source` of exported rows."""
-    key = f", row_number() OVER (ORDER BY {id_of(table.key)}) AS {table.key}" if table.key else ""
-    database.run(f"INSERT INTO {table.name} BY NAME SELECT * {key} FROM ({_distinct(table, source)})")
+def fill(database: Database, table: Table, source: str, keys: str | None = None) -> None:
+    """Fill an empty table from a `source` of exported rows. Those with an `id` in `keys` take its `key`."""
+    rows = f"({_distinct(table, source)})"
+    if table.key:
+        order = ", ".join([*table.sorted_by, id_of(table.key)])
+        known = f"LEFT JOIN {keys or '(SELECT NULL AS id, 0 AS key)'} AS k ON k.id = {id_of(table.key)}"
+        free = f"coalesce(max(k.key) OVER (), 0) + row_number() OVER (PARTITION BY k.key IS NULL ORDER BY {order})"
+        rows = f"(SELECT n.*, coalesce(k.key, {free}) AS {table.key} FROM {rows} AS n {known})"
+    database.run(f"INSERT INTO {table.name} BY NAME FROM {rows}")
 
 
 def merge(database: Database, table: Table, frame: pl.DataFrame) -> int:

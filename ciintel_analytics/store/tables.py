@@ -40,6 +40,8 @@ class Table(Struct, frozen=True, eq=False):
     """Which of their other values that one row has."""
     preferred: str | None = None
     """Of rows that are one, that with the greatest value in this column stands whole instead."""
+    sorted_by: tuple[str, ...] = ()
+    """The order in which its rows get their keys, and compress best."""
     by_month: bool = False
     """It grows with the results, so an export splits it by month, and queries leave it in its files."""
     defaults: Mapping[str, str] = field(default_factory=dict)
@@ -63,6 +65,13 @@ class Table(Struct, frozen=True, eq=False):
         values = {name: pl.String() if kind == STATUS else kind for name, kind in kept.items() if name not in KEYED}
         return {**ids, **values, **self.export_only}
 
+    @property
+    def file_columns(self) -> dict[str, pl.DataType]:
+        """A big table's files also have the keys of the store that wrote them, which an index gives a meaning."""
+        return self.exported_columns | {
+            name: kind for name, kind in self.columns.items() if self.by_month and name in KEYED
+        }
+
 
 def id_of(key: str) -> str:
     return key.removesuffix("_key") + "_id"
@@ -75,7 +84,15 @@ def _integers(*names: str) -> dict[str, pl.DataType]:
 _OF_RUN, _OF_PART = Parent("run_facts", "run_key"), Parent("parts", "part_key")
 _MARKS = {"golden": _BOOLEAN, "cached": _BOOLEAN}
 
-RUNS = Table("run_facts", {"run_key": _INTEGER, **frames.RUNS}, None, "runs", key="run_key", identity=("run_id",))
+RUNS = Table(
+    "run_facts",
+    {"run_key": _INTEGER, **frames.RUNS},
+    None,
+    "runs",
+    key="run_key",
+    identity=("run_id",),
+    sorted_by=("started_at",),
+)
 
 # `executed` counts the part's tests that were not skipped. `details` and `loaded_at` say which version of a table's
 # tokens, cost and messages it has.
@@ -121,6 +138,7 @@ TESTS = Table(
     "tests",
     key="test_key",
     identity=("test_id",),
+    sorted_by=("classname", "name"),
 )
 
 ERRORS = Table("error_facts", {"part_key": _INTEGER, **texts("scope", "message")}, _OF_PART, "run_errors")

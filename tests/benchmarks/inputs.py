@@ -3,9 +3,14 @@
 import functools
 import json
 import random
+import shutil
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import duckdb
+import polars as pl
+
+import ciintel_analytics as ci
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -98,6 +103,53 @@ def history(folder, rng, runs, tests, failing_percent):
                 test % 1000 = 1 AS golden
             FROM range({runs}) AS runs (run), range({tests}) AS tests (test) ORDER BY runs.run, test"""
     ).write_parquet(str(folder / "results.parquet"))
+
+
+@kept
+def project(folder, rng, commits):
+    """A repository with a commit every hour, each of which edits three files."""
+    subprocess.run(["git", "init", "--quiet", "--initial-branch=main", folder], check=True)
+    stream = []
+    for number in range(commits):
+        message, when = f"Change {number}\n\n{rng.randbytes(60).hex()}", int(START.timestamp()) + 3600 * number
+        stream.append(f"commit refs/heads/main\ncommitter team <team@example.com> {when} +0000\n")
+        stream.append(f"data {len(message)}\n{message}\n")
+        stream += [
+            f"M 644 inline src/{rng.randrange(20)}/{rng.randrange(20)}.py\ndata 8\n{number:07}\n\n" for _ in "abc"
+        ]
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=folder, input="".join(stream), text=True, check=True)
+
+
+@kept
+def recorded(folder, rng, builds, later, tests):
+    """Builds of timed tests, one on each commit: as stores, as a compacted export, and as that with later builds."""
+    folder.mkdir(exist_ok=True)
+    repo = project(folder.parent, builds + later)
+    shas = subprocess.check_output(["git", "rev-list", "--reverse", "main"], cwd=repo, text=True).split()
+    results = pl.scan_parquet(history(folder.parent, builds + later, tests, 0) / "results.parquet").collect()
+    number = pl.col("run").str.strip_prefix("run-").cast(pl.Int32)
+    results = results.with_columns(
+        commit_sha=pl.Series(shas).gather(results.select(number).to_series()),
+        branch=pl.lit("main"),
+        duration_ms=(pl.col("name").hash() % 1000 + 5) * (80 + pl.int_range(pl.len()).hash() % 40) // 100,
+        message=pl.when(pl.col("status") == "failed").then(pl.lit("TimeoutError: no reply")),
+        golden=False,
+    )
+
+    def record(first, count, *places):
+        for place in places:
+            ci.open(f"{folder}/{place}", repo=repo).ingest(results.slice(first * tests, count * tests))
+
+    for first in range(0, builds, builds // 10):
+        record(first, builds // 10, "compacted.duckdb", "compacted/")
+    ci.open(folder / "compacted", repo=repo).compact()
+    shutil.copytree(folder / "compacted", folder / "later")
+    shutil.copy(folder / "compacted.duckdb", folder / "later.duckdb")
+    record(builds, later, "later.duckdb")
+    for build in range(builds, builds + later):
+        record(build, 1, "later")
+    last = results.tail(tests).with_columns(run=pl.lit("next"), started_at=pl.col("started_at").dt.offset_by("1h"))
+    last.write_parquet(folder / "next.parquet")
 
 
 def _lines(objects):

@@ -150,6 +150,30 @@ class Bench:
             self.ingest(run),
         )
 
+    def shared(self):
+        folder, repo = self.make("recorded", 2_000, 100, 5_000), self.make("project", 2_100)
+        gate = f"gate --current {folder / 'next.parquet'} --repo {repo}"
+        for name in ("compacted", "later"):
+            size = sum(path.stat().st_size for path in (folder / name).rglob("*.*")) / 1e6
+            ours, store = (self.ask(gate, folder / place, repeats=7) for place in (name, f"{name}.duckdb"))
+            row(f"gate on the export ({name}, {size:.0f} MB)", ours, "store", store)
+
+        def recording(place, commits):
+            def reset():
+                shutil.rmtree(self.work / "recording", ignore_errors=True)
+                shutil.copytree(folder / place, self.work / "recording") if place else os.mkdir(self.work / "recording")
+                os.sync()
+
+            report = self.make("report", "junit", 5_000)
+            flags = ("--repo", self.make("project", commits), "--commit", "HEAD", "--started-at", "2040-01-01")
+            return self.time(US, "ingest", report, *flags, "--db", "recording", before=reset, repeats=5)
+
+        empty = recording(None, 500)
+        row("record a build after 2,100", recording("later", 500), "after none", empty)
+        row("record a build on 50,000 commits", recording(None, 50_000), "on 500", empty)
+        recording("later", 500)
+        print("compact 2,101 builds:", self.time(US, "compact", "recording", repeats=1))
+
     def readers(self):
         from inputs import FORMATS
 
@@ -194,7 +218,7 @@ def row(work, ours, peer, theirs):
 
 
 def main():
-    sections = ["junit", "gate", "history", "readers", "shapes"]
+    sections = ["junit", "gate", "history", "shared", "readers", "shapes"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("sections", nargs="*", default=sections, help=" ".join(sections))
     parser.add_argument("--peers", type=Path, default=Path(sys.prefix), help="a virtual environment with the peers")

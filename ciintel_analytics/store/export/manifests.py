@@ -1,81 +1,95 @@
-"""Which of an export's files count. docs/sharing.md describes the layout for other readers."""
+"""A segment's manifest: what it says, and what its name says."""
 
-from collections.abc import Callable, Iterable
-from pathlib import Path
+import re
+from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
 
-from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.readers.export import MANIFESTS
-from ciintel_analytics.store.masking import FIRST_MASKED_FORMAT
+from ciintel_analytics.store.export.checksums import checksum, checksum_in, matches
 from ciintel_analytics.store.tables import EXPORTED
 
 VERSION = 2
+INDEX = "index"
+_NAME = re.compile(r".*-(?P<first>[0-9]{8}T[0-9]{6})-(?P<last>[0-9]{8}T[0-9]{6})(?P<compacted>-compacted)?\.json")
+_PLAIN_PATH = re.compile(r"\w+(/[\w=-]+)+\.parquet")
 
 
-class _Versioned(msgspec.Struct):
+class _Versioned(msgspec.Struct, frozen=True):
     version: int
 
 
-class Manifest(_Versioned):
-    """One export call. It is written last, and files that no manifest lists do not count."""
-
+class Manifest(_Versioned, frozen=True, omit_defaults=True):
     files: dict[str, int]
-    """Sizes in bytes, by path from the export's root."""
+    """Sizes in bytes, by path."""
+    replaces: tuple[str, ...] = ()
+    """The manifests of the segments that this one was compacted from."""
+    index_format: int | None = None
+    """The store format whose keys and summaries its index holds."""
 
 
-class Listed(NamedTuple):
-    files: dict[str, list[str]]
-    """Each table's files."""
-    is_masked: bool
-    """No release that stored secrets wrote any of them."""
+class Span(NamedTuple):
+    """When the first and the last run of a segment started."""
+
+    first: str
+    last: str
+
+    @classmethod
+    def between(cls, first: datetime | None, last: datetime | None) -> "Span":
+        return cls(*(f"{time.year:04}{time:%m%dT%H%M%S}" if time else "00000000T000000" for time in (first, last)))
 
 
-def listed_files(
-    folder: str, manifests: Iterable[tuple[str, bytes]], size_of: Callable[[str], int | None] | None = None
-) -> Listed:
-    """From the manifests' names and contents."""
-    is_masked = True
-    sizes: dict[str, int] = {}
-    for name, content in manifests:
-        try:
-            if (version := msgspec.json.decode(content, type=_Versioned).version) > VERSION:
-                raise CiintelError(
-                    f"{folder} holds an export of format {version}, and this release reads up to {VERSION}. "
-                    "Upgrade ciintel-analytics."
-                )
-            is_masked &= version >= FIRST_MASKED_FORMAT
-            sizes |= msgspec.json.decode(content, type=Manifest).files
-        except msgspec.DecodeError as error:
-            raise CiintelError(f"{name}: the manifest is damaged ({error}). Copy the export again.") from None
-    tables: dict[str, list[str]] = {table: [] for table in EXPORTED}
-    for path, size in sorted(sizes.items()):
-        table = path.partition("/")[0]
-        if table not in tables or ".." in path or "\\" in path or any(mark in path for mark in "*?[{"):
-            raise CiintelError(f"{folder}: a manifest lists {path}, which is no part of an export. Export again.")
-        if size_of and size_of(path) != size:
-            raise CiintelError(f"{folder}: the export is incomplete: {path} is missing or cut short. Copy it again.")
-        tables[table].append(path)
-    return Listed(tables, is_masked)
+class Unfinished(Exception):
+    """A manifest that is cut short."""
 
 
-def local_files(folder: Path, may_be_empty: bool = False) -> Listed:
-    def size_of(path: str) -> int | None:
-        return (folder / path).stat().st_size if (folder / path).is_file() else None
-
-    manifests = [(str(path), path.read_bytes()) for path in sorted(folder.glob(f"{MANIFESTS}/*.json"))]
-    listed = listed_files(str(folder), manifests, size_of)
-    tables = listed.files
-    if may_be_empty:
-        return listed
-    if not manifests:
-        raise unfinished(str(folder))
-    on_disk = {path.relative_to(folder).as_posix() for table in tables for path in folder.glob(f"{table}/**/*.parquet")}
-    if strays := on_disk.difference(*tables.values()):
-        log.warning("%s: %d file(s) of an unfinished export are left out. Export or copy again.", folder, len(strays))
-    return listed
+def named(manifest: Manifest, span: Span) -> tuple[str, bytes]:
+    """Its path and content. A writer sees by the name alone whether a segment can hold its runs."""
+    content = msgspec.json.encode(manifest, order="sorted")
+    ending = "-compacted" if manifest.replaces else ""
+    return f"{MANIFESTS}/{checksum(content)}-{span.first}-{span.last}{ending}.json", content
 
 
-def unfinished(folder: str) -> CiintelError:
-    return CiintelError(f"{folder} holds no finished export. Run `ciintel-analytics export`, or copy the folder again.")
+def may_overlap(path: str, span: Span) -> bool:
+    return not (name := _NAME.fullmatch(path)) or (name["first"] <= span.last and name["last"] >= span.first)
+
+
+def is_compacted(path: str) -> bool:
+    return bool((name := _NAME.fullmatch(path)) and name["compacted"])
+
+
+def is_self_contained(path: str) -> bool:
+    """A segment of format 1 left out the tests that an earlier one had listed."""
+    return bool(_NAME.fullmatch(path))
+
+
+def table_of(path: str) -> str:
+    """A table's folder, such as `results` or `index/keys`."""
+    return path.rpartition("/")[0] if path.startswith(INDEX) else path.partition("/")[0]
+
+
+def parsed(folder: str, path: str, content: bytes) -> Manifest:
+    """A manifest that cannot be trusted raises ValueError."""
+    try:
+        version = msgspec.json.decode(content, type=_Versioned).version
+    except msgspec.DecodeError as error:
+        if "truncated" in str(error) and not is_compacted(path):
+            raise Unfinished from None
+        raise ValueError(f"{path} cannot be read") from None
+    if checksum_in(path) and not matches(path, content):
+        raise ValueError(f"{path} does not match its checksum")
+    if version > VERSION:
+        raise CiintelError(
+            f"{folder} holds an export of format {version}, and this release reads up to {VERSION}. "
+            "Upgrade ciintel-analytics."
+        )
+    try:
+        manifest = msgspec.json.decode(content, type=Manifest)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"{path} is no manifest: {error}") from None
+    for file in manifest.files:
+        if not (_PLAIN_PATH.fullmatch(file) and checksum_in(file) and file.partition("/")[0] in (*EXPORTED, INDEX)):
+            raise ValueError(f"{path} lists {file}, which is no part of an export")
+    return manifest

@@ -9,34 +9,33 @@ from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.store import rows
 from ciintel_analytics.store.database import sql_text
-from ciintel_analytics.store.export import manifests
-from ciintel_analytics.store.export.reading import Files, damaged, reading
+from ciintel_analytics.store.export.folders import folder_at
+from ciintel_analytics.store.export.reading import small_tables
+from ciintel_analytics.store.export.snapshot import Snapshot, snapshot
 from ciintel_analytics.store.masking import masked_rows
 from ciintel_analytics.store.readback import as_load
-from ciintel_analytics.store.tables import BIG, RESULTS, SMALL
+from ciintel_analytics.store.tables import BIG, KEYED, RESULTS, SMALL
 
 _BATCH_ROWS = 1_000_000
 
 
-def load_of(folder: Path, progress: Progress = silent) -> Load:
-    listed = manifests.local_files(folder)
-    with reading(folder, listed) as database:
-        runs = database.frame("FROM run_facts ORDER BY started_at, run_key")
-        tests = database.frame("FROM test_facts ORDER BY test_key")
-        parts = database.frame(sql_text("export_part_files"))
-        others = {name: database.frame(rows.exported(table)) for name, table in SMALL.items() if not table.key}
-    try:
-        return as_load(str(folder), runs, parts, tests, _attempts(folder, listed.files, parts, progress), others)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise damaged(folder, error) from None
+def load_of(location: str | Path, progress: Progress = silent) -> Load:
+    with snapshot(folder_at(location)) as taken:
+        taken.survey.check()
+        with small_tables(taken) as database:
+            runs = database.frame("FROM run_facts ORDER BY started_at, run_key")
+            tests = database.frame("FROM test_facts ORDER BY test_key")
+            parts = database.frame(sql_text("export_part_files"))
+            others = {name: database.frame(rows.exported(table)) for name, table in SMALL.items() if not table.key}
+        return as_load(str(location), runs, parts, tests, _attempts(taken, parts, progress), others)
 
 
-def _attempts(folder: Path, files: Files, parts: pl.DataFrame, progress: Progress) -> Iterator[pl.DataFrame]:
-    paths = [(name, path) for name in BIG for path in files[name]]
+def _attempts(taken: Snapshot, parts: pl.DataFrame, progress: Progress) -> Iterator[pl.DataFrame]:
+    paths = [(name, path) for name in BIG for path in taken.survey.files[name]]
     for done, (name, path) in enumerate(paths):
         progress("Reading the export", done, len(paths))
         owned = parts.filter(pl.col(f"{name}_file") == path)["part_id"]
-        found = pl.scan_parquet(folder / path, glob=False, hive_partitioning=False)
+        found = pl.scan_parquet(taken.local(path), glob=False, hive_partitioning=False).drop(*KEYED, strict=False)
         if BIG[name] is RESULTS:
             found = found.drop(*RESULTS.export_only).filter(pl.col("attempts") == 1)
         if len(owned):
