@@ -1,21 +1,51 @@
 import json
+import os
 from dataclasses import dataclass
 
 import pytest
 from gitrepo import Repo, leave_ci
+from mocks.github import GitHub
+from mocks.gitlab import GitLab
+from mocks.jenkins import Jenkins
+from mocks.server import TOKEN
 
 import ciintel_analytics as ci
 from ciintel_analytics.cli.main import main
 
 
 @pytest.fixture(autouse=True)
-def _alone(monkeypatch, tmp_path):
+def _alone(monkeypatch, tmp_path, tmp_path_factory):
     """Every test runs in an empty folder, outside CI, with an 80-column terminal."""
     leave_ci(monkeypatch)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
-    for name in ("CIINTEL_DB", "CIINTEL_DEBUG", "NO_COLOR"):
-        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("CIINTEL_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    outside = ("CIINTEL_DB", "CIINTEL_DEBUG", "NO_COLOR", "GH_", "GL_", "JOB_", "AWS_", "AZURE_", "GOOGLE_")
+    for name in [name for name in os.environ if name.startswith(outside)]:
+        monkeypatch.delenv(name)
+
+
+def _served(mock, monkeypatch, **variables):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    yield mock
+    mock.close()
+
+
+@pytest.fixture
+def github(monkeypatch):
+    yield from _served(GitHub(), monkeypatch, GITHUB_TOKEN=TOKEN)
+
+
+@pytest.fixture
+def gitlab(monkeypatch):
+    yield from _served(GitLab(), monkeypatch, GITLAB_TOKEN=TOKEN)
+
+
+@pytest.fixture
+def jenkins(monkeypatch):
+    yield from _served(Jenkins(), monkeypatch, JENKINS_USER_ID="builder", JENKINS_API_TOKEN=TOKEN)
 
 
 @pytest.fixture

@@ -111,8 +111,12 @@ def graph(count, path="commit-metadata.jsonl"):
     )
 
 
-def junit(path, tests, classname="shop.Cart", message="boom", **suite):
-    """A JUnit file with a testcase for each test's one letter. Earlier attempts are written as Surefire does."""
+def junit(path, tests, **options):
+    return write(path, junit_text(tests, **options))
+
+
+def junit_text(tests, classname="shop.Cart", message="boom", **suite):
+    """JUnit XML with a testcase for each test's one letter. Earlier attempts are written as Surefire does."""
     said = f"message={quoteattr(message)}"
     children = {"F": f"<failure {said}/>", "E": "<error/>", "S": "<skipped/>", "P": "", "~": f"<flakyFailure {said}/>"}
     children["X"] = f"<rerunFailure {said}/>" * 2 + children["F"]
@@ -122,7 +126,7 @@ def junit(path, tests, classname="shop.Cart", message="boom", **suite):
         if letter != "-"
     ]
     attributes = "".join(f" {key}={quoteattr(value)}" for key, value in suite.items())
-    return write(path, f"<testsuite name='all'{attributes}>{''.join(cases)}</testsuite>")
+    return f"<testsuite name='all'{attributes}>{''.join(cases)}</testsuite>"
 
 
 def waza(path, tasks, golden=(), model="model-a", **top):

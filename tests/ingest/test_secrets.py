@@ -1,5 +1,6 @@
 """No credential reaches a store, or comes out of an older one. Every secret here is made up."""
 
+import json
 import random
 import re
 import shutil
@@ -15,6 +16,7 @@ import ciintel_analytics as ci
 from ciintel_analytics.analysis.renames import pairs
 from ciintel_analytics.model.secrets import masked
 from ciintel_analytics.store.database import Database
+from ciintel_analytics.store.export.checksums import checksum
 from ciintel_analytics.store.masking import define_masked, masked_sql
 
 SECRET = "hunter22x"
@@ -157,16 +159,17 @@ def test_what_an_older_store_or_export_holds_is_masked_on_its_way_out():
         for table in ("result_facts", "attempt_facts", "error_facts", "commits"):
             old.execute(f"UPDATE {table} SET message = message {leak}")
     shutil.copy("history.duckdb", "pruned.duckdb")
-    (manifest, *_) = Path("export/manifests").glob("*.json")
-    for path in Path("export").rglob("*.parquet"):
+    for path in list(Path("export").rglob("*.parquet")):
         if "message" in (rows := pl.read_parquet(path, hive_partitioning=False)):
             rows.with_columns(pl.col("message") + f" --password {SECRET}").write_parquet(path)
         elif "value" in rows:
             rows.with_columns(key=pl.lit("NPM_TOKEN"), value=pl.lit(SECRET)).write_parquet(path)
+        path.rename(path.with_stem(checksum(path.read_bytes())))
     for other in Path("export/manifests").glob("*.json"):
         other.unlink()
     sizes = {path.relative_to("export").as_posix(): path.stat().st_size for path in Path("export").rglob("*.parquet")}
-    write(manifest, {"version": 1, "files": sizes})
+    manifest = json.dumps({"version": 1, "files": sizes}).encode()
+    write(f"export/manifests/{checksum(manifest)}.json", manifest)
 
     for place in ("history.duckdb", "export"):
         history = ci.open(place)

@@ -37,7 +37,7 @@ def test_an_export_answers_in_place(demo, cli):
     for question in ("trend", "flaky", "regressions", "slowdowns", "golden", "reliability", "failures", "runs"):
         assert getattr(folder, question)().equals(getattr(demo, question)()), question
     assert folder.gate(current="pr-214").to_dict() == demo.gate(current="pr-214").to_dict()
-    assert cli("ingest", "out", "--db", "out").code == 3
+    assert cli("prune", "--before", "30d", "--db", "out").code == 3
 
 
 def test_an_interrupted_export_is_not_read_as_whole(history, cli):
@@ -51,7 +51,8 @@ def test_an_interrupted_export_is_not_read_as_whole(history, cli):
     history.export("out")
     assert len(ci.open("out").runs()) == 2
     next(Path("out/results").rglob("*.parquet")).unlink()
-    assert "incomplete" in cli("runs", "--db", "out").err
+    assert "no finished export" in cli("runs", "--db", "out").err
+    assert (history.export("out").runs, len(ci.open("out").runs())) == (2, 2)
 
 
 def test_a_packed_export_is_not_misread_as_plain_tables(history, cli):

@@ -162,3 +162,24 @@ def test_a_kill_part_way_loses_nothing(released, statements):
     history.ingest("inputs/later")
     assert format_of(STORE) == migrations.FORMAT
     assert_intact(history)
+
+
+def test_an_old_export_compacts():
+    assert ci.open("export").compact().runs == len(ci.open(STORE).runs())
+    assert_intact(ci.open("export"))
+    assert answers(ci.open("export")) == answers(ci.open(STORE))
+
+
+def test_an_old_export_that_lost_its_first_upload_keeps_the_later_results():
+    """Later uploads did not list their tests again."""
+    manifests = {path: json.loads(path.read_text())["files"] for path in Path("export/manifests").iterdir()}
+    first = max(manifests, key=lambda path: sum(manifests[path].values()))
+    for path in (first, *(Path("export", name) for name in manifests[first])):
+        path.unlink()
+    left = pl.scan_parquet("export/results/**/*.parquet").select("run_id", "name", "status").collect()
+    left = left.join(pl.read_parquet("export/runs/*.parquet"), on="run_id", how="semi")
+    ci.open("merged.duckdb").ingest("export")
+    for place in ("export", "merged.duckdb"):
+        assert (
+            sorted(ci.open(place).sql("SELECT run_id, name, status FROM results").rows()) == sorted(left.rows()) != []
+        )

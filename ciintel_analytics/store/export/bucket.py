@@ -13,8 +13,8 @@ from typing import TypeVar
 from obstore.exceptions import BaseError, NotFoundError
 from obstore.store import from_url
 
+from ciintel_analytics.model.cache import cache_folder
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.runs import content_id
 from ciintel_analytics.store.export.checksums import checksum_in, file_checksum, matches
 from ciintel_analytics.store.export.folders import link
 
@@ -43,8 +43,7 @@ class Bucket:
                 client_options={"timeout": timedelta(minutes=10), **({"allow_http": True} if is_plain else {})},
                 retry_config={"max_retries": 5, "retry_timeout": timedelta(seconds=60)},
             )
-        home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ciintel-analytics")
-        self._cache = Path(os.environ.get("CIINTEL_CACHE") or home, "exports", content_id(self.name, *endpoints))
+        self._cache = cache_folder("exports", self.name, *endpoints)
 
     def sizes(self, folder: str = "") -> dict[str, int]:
         with self._asking():

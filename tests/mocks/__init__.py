@@ -1,0 +1,1 @@
+"""Stand-ins for CI systems' web APIs, on loopback, with synthetic data."""
