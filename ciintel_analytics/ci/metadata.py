@@ -12,6 +12,7 @@ from ciintel_analytics.ci import variables
 from ciintel_analytics.git import repository
 from ciintel_analytics.git.command import FULL_HISTORY, PLAIN_DIFF, git
 from ciintel_analytics.git.commit import Commit, Person, read_commit
+from ciintel_analytics.model.branches import UNMERGED
 from ciintel_analytics.model.errors import CiintelError, log
 
 _Fields = Mapping[str, str | None]
@@ -44,7 +45,7 @@ def metadata(
     else:
         formats = _DIFF_STATS if skip_diffs else _DIFF_STATS | _DIFF_TEXTS
         for key, options in formats.items():
-            if not (found := _phase("diff", source.diff, key, options)):
+            if (skip_diffs and source.is_cut_off) or not (found := _phase("diff", source.diff, key, options)):
                 break
             fields |= found
     return _filled(fields | _filled({"suite": suite, "variant": variant, "run": run}) | own)
@@ -120,8 +121,17 @@ class _Source:
         if self.merged and not (self.given_base and self.base):
             log.info("HEAD is a pull request's merge commit, so it forks from its first parent.")
             return self.merged[0]
+        if self.build and self.build.is_queued and self.build.base_sha and not self.given_base:
+            log.info("HEAD is an entry of the merge queue, so it forks from the entry before it.")
+            return self.build.base_sha
         ref = self.repo and (self.base or repository.local_base(self.repo))
         return repository.merge_base(self.repo, ref, "HEAD") if self.repo and ref else None
+
+    @property
+    def is_cut_off(self) -> bool:
+        """A shard's shallow clone has no diff, and needs none: the job that judges or records it can see one."""
+        reaches = self.repo and self.fork_point and repository.resolve(self.repo, self.fork_point)
+        return bool(self.repo and repository.is_shallow(self.repo) and not reaches)
 
     def build_fields(self) -> _Fields:
         if (build := self.build) is None:
@@ -154,8 +164,12 @@ class _Source:
         if self.repo is None:
             return {}
         from_ci = self.build and self.build.default_branch  # <remote>/HEAD is only as new as the clone
+        branch = repository.current_branch(self.repo)
+        if self.build and self.build.checks_out_any:  # a job can merge or reset anything onto the local branch
+            is_as_told = self.head and (self.head.sha == self.build.commit or self.build.pull_request)
+            branch = self.build.branch if is_as_told else UNMERGED
         return {
-            "branch": repository.current_branch(self.repo),
+            "branch": branch,
             "base_branch": self.base,
             "default_branch": from_ci or repository.default_branch(self.repo, self.remote),
             "repository_url": repository.forge_url(self.repo, self.remote),
@@ -169,7 +183,7 @@ class _Source:
 
     def diff(self, key: str, options: tuple[str, ...]) -> _Fields:
         assert self.repo is not None
-        if not (self.base or self.merged):
+        if not (self.base or self.merged or (self.build and self.build.is_queued)):
             remedy = FULL_HISTORY if repository.is_shallow(self.repo) else "Fetch it, or pass --remote."
             raise CiintelError(
                 f"No base branch resolves under {self.remote}/. {remedy} To name one, pass --metadata base_branch=REF."

@@ -273,3 +273,67 @@ def test_the_git_commands_load_no_data_frames():
     modules = ("cli.git", "ci.metadata", "planning.edited", "render.selection")
     code = f"import sys, {', '.join(f'ciintel_analytics.{name}' for name in modules)}; print(*sys.modules)"
     assert not {"polars", "duckdb"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+def on_github(tmp_path, setenv, name, event, **variables):
+    (tmp_path / "event.json").write_text(json.dumps(event | {"repository": {"id": 1, "default_branch": "main"}}))
+    setenv(GITHUB_ACTIONS="true", GITHUB_EVENT_NAME=name, GITHUB_EVENT_PATH=tmp_path / "event.json", **variables)
+
+
+@pytest.mark.parametrize(
+    ("cause", "owner", "is_checked_out", "branch", "pull_request"),
+    [
+        ("pull_request", 2, True, "main", "unknown"),
+        ("push", 2, True, "main", "unknown"),
+        ("push", 1, True, "main", None),
+        ("push", 1, False, "(unmerged)", None),
+    ],
+)
+def test_code_under_workflow_run_is_mains_only_where_main_pushed_it(
+    origin, tmp_path, setenv, cause, owner, is_checked_out, branch, pull_request
+):
+    main, tested = origin.git("rev-parse", "HEAD"), origin.commit({"a": "a"})
+    run = {"id": 5, "event": cause, "head_branch": "main", "head_repository": {"id": owner}, "pull_requests": []}
+    run["head_sha"] = tested if is_checked_out else SHA
+    on_github(tmp_path, setenv, "workflow_run", {"workflow_run": run}, GITHUB_SHA=main, GITHUB_REF_NAME="main")
+    fields = checkout(origin.path)
+    assert (fields["commit_sha"], fields["branch"], fields.get("pull_request")) == (tested, branch, pull_request)
+
+
+def test_a_comment_on_a_pull_request_does_not_test_main(origin, tmp_path, setenv):
+    issue = {"number": 7, "pull_request": {"url": "https://example.com/"}}
+    on_github(tmp_path, setenv, "issue_comment", {"issue": issue}, GITHUB_REF_NAME="main")
+    assert checkout(origin.path)["pull_request"] == "7"
+
+
+@pytest.mark.parametrize("system", ["github", "buildkite"])
+def test_a_merge_queues_entry_forks_from_the_entry_before_it(clone, tmp_path, setenv, system):
+    before, _ = clone.commit({"theirs": "x"}), clone.commit({"ours": "x"})
+    clone.git("switch", "--detach")
+    branch = "gh-readonly-queue/release/v2/pr-7-abcdef"
+    if system == "github":
+        group = {"merge_group": {"base_ref": "refs/heads/release/v2", "base_sha": before}}
+        on_github(tmp_path, setenv, "merge_group", group, GITHUB_REF_NAME=branch)
+    else:
+        setenv(BUILDKITE_BRANCH=branch, BUILDKITE_MERGE_QUEUE_BASE_BRANCH="release/v2")
+        setenv(BUILDKITE_MERGE_QUEUE_BASE_COMMIT=before)
+    expected = {"base_branch": "origin/release/v2", "fork_point": before, "pull_request": "7", "files_changed": "ours"}
+    assert metadata(repo=clone.path).items() >= expected.items()
+
+
+def test_reruns_on_gitlab_and_circleci_are_attempts_of_one_build(setenv):
+    seen = []
+    for workflow, job in (("first", 10), ("second", 14), ("third", 19)):
+        setenv(CIRCLE_WORKFLOW_WORKSPACE_ID="first", CIRCLE_WORKFLOW_ID=workflow, CIRCLE_BUILD_NUM=job)
+        seen.append((detect().build, detect().attempt))
+    assert seen == [("first", 1), ("first", 14), ("first", 19)]
+    setenv(CI_PIPELINE_ID=9, CI_JOB_RETRY_COUNT=2)
+    assert (detect().build, detect().attempt) == ("9", 3)
+
+
+def test_a_shallow_shard_is_not_told_to_fetch_more(origin, tmp_path, caplog):
+    origin.git("switch", "-c", "topic")
+    origin.commit({"a": "a"})
+    clone = origin.clone(tmp_path / "clone", "--depth=1")
+    clone.git("remote", "set-head", "origin", "--delete")
+    assert (metadata(repo=clone.path, skip_diffs=True)["branch"], caplog.text) == ("topic", "")
