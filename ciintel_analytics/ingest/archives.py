@@ -80,7 +80,7 @@ def _unpacked(found: Found, split: bool, allowance: _Allowance, depth: int) -> I
             child = posixpath.relpath(path, top or ".").partition("/")[0]
             unit = f"{source.name}/{child}" if split else found.unit
             members[path].neighbour = partial(_member_in, members, posixpath.dirname(path))
-            member = Found(members[path], False, _run_file(path, members) or found.run_file, unit, found.told)
+            member = Found(members[path], False, _run_file(path, members) or found.run_file, unit, found.upload)
             yield from _unpacked(member, False, allowance, depth + 1)
 
 

@@ -28,6 +28,7 @@ def assemble(
     job: Job | None,
     *,
     skip_bad: bool = False,
+    may_be_empty: bool = False,
     progress: Progress = silent,
 ) -> Load:
     """Read the inputs and group them into runs. With no job, nothing is attached from git or CI."""
@@ -43,7 +44,7 @@ def assemble(
     runs, bad, empty_runs = group(parts, unreported, flags)
     if bad and not skip_bad:
         raise CiintelError(bad[0])
-    if not (runs or taken.files or taken.commits or taken.exports):
+    if not (runs or taken.files or taken.commits or taken.exports or may_be_empty):
         names = ", ".join(str(path) for path in inputs if isinstance(path, str | os.PathLike))
         found = "\n".join(bad) or f"{names or 'Nothing was given'}: no test report ({sum(taken.unread)} other files)."
         raise CiintelError(f"{found} Check that the tests wrote their report there.")
@@ -90,12 +91,12 @@ def _masked(runs: Sequence[Run]) -> Sequence[Run]:
 
 
 def _selection(matrix: Matrix, flags: Flags, job: Job) -> Rows:
-    facts = matrix.run_file.facts if matrix.run_file else RunFacts()
+    facts = matrix.facts or RunFacts()
     head = flags.facts.commit_sha or attaching.full_sha(facts.commit_sha, job.checkout) or job.fields.get("commit_sha")
     if not head:
         raise CiintelError(f"{matrix.name}: a test matrix does not name its commit. Give --commit.")
     base = facts.fork_point
-    if matrix.run_file is None and job.fields.get("commit_sha") == head:
+    if matrix.facts is None and job.fields.get("commit_sha") == head:
         base = job.fields.get("fork_point")
     tests = {SelectedTest("go", entry.package, entry.name): entry.repetitions for entry in matrix.entries}
     return selection_rows(base, head, tests)

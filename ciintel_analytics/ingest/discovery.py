@@ -16,7 +16,6 @@ from ciintel_analytics.ingest.inputs import Upload
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import natural
-from ciintel_analytics.model.runs import RunFacts
 from ciintel_analytics.readers.export import is_bucket, is_export
 from ciintel_analytics.readers.formats import report_format
 from ciintel_analytics.readers.run_file import RUN_FILE
@@ -32,8 +31,7 @@ class Found(Struct, frozen=True):
     run_file: Source | None
     unit: str
     """With --each: the path, or the child of the lone folder, that it came from."""
-    told: RunFacts | None = None
-    """What the source of an upload says about its run."""
+    upload: Upload | None = None
 
 
 class Listing(Struct, frozen=True):
@@ -44,23 +42,23 @@ class Listing(Struct, frozen=True):
 
 
 def discover(paths: Sequence[str | Path | Upload]) -> Listing:
-    given = [(path.path, path.facts) if isinstance(path, Upload) else (path, None) for path in paths]
+    given = [(path.path, path) if isinstance(path, Upload) else (path, None) for path in paths]
     exports: list[Path | str] = [path for path, _ in given if is_bucket(path)]
     matches = [
-        (match, told) for path, told in given if not is_bucket(path) for match in _matches(os.path.expanduser(path))
+        (match, upload) for path, upload in given if not is_bucket(path) for match in _matches(os.path.expanduser(path))
     ]
     lone, beside = sum(not match.is_dead_shard for match, _ in matches) == 1, cache(_run_file_in)
     files = []
-    for (path, named, folders, _), told in matches:
+    for (path, named, folders, _), upload in matches:
         run_file = next(filter(None, map(beside, folders)), None)
         if not os.path.isdir(path):
-            files.append(Found(_on_disk(path), named, run_file, path, told))
+            files.append(Found(_on_disk(path), named, run_file, path, upload))
             continue
         for entry in _scan(path, run_file, None if lone else path):
             if isinstance(entry, Path):
                 exports.append(entry)
             else:
-                files.append(replace(entry, told=told) if told else entry)
+                files.append(replace(entry, upload=upload) if upload else entry)
     return Listing(tuple(files), tuple(exports), lone)
 
 

@@ -16,7 +16,8 @@ from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.runs import Details, Part, Run, RunFacts, Shard, content_id
 from ciintel_analytics.readers.run_file import RunFile
 
-_UNNAMED = RunFacts(suite="default", variant="", attempt=1)
+DEFAULT_SUITE = "default"
+_UNNAMED = RunFacts(suite=DEFAULT_SUITE, variant="", attempt=1)
 
 
 class Grouped(NamedTuple):

@@ -18,6 +18,10 @@ class Upload(Struct, frozen=True):
 
     path: str | Path
     facts: RunFacts
+    certain: RunFacts = field(default_factory=RunFacts)
+    """What no file can overrule."""
+    is_foreign: bool = False
+    """A stranger wrote the files, so they may tell of results, and of nothing else."""
 
 
 Input = str | Path | pl.DataFrame | pl.LazyFrame

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ciintel_analytics.ingest.archives import unpacked
 from ciintel_analytics.ingest.collector import Collector
@@ -38,12 +39,12 @@ class Origin(NamedTuple):
     unit: str
     modified: float
     run_file: RunFile | None = None
-    told: RunFacts | None = None
+    upload: Upload | None = None
 
     @property
     def facts(self) -> RunFacts:
         """A run.json wins over an upload's source. Both win over a report, and give way to a table's columns."""
-        told = self.told or RunFacts()
+        told = self.upload.facts if self.upload else RunFacts()
         return self.run_file.facts.over(told) if self.run_file else told
 
 
@@ -80,6 +81,7 @@ class LoosePart(Struct, frozen=True):
 class Matrix(NamedTuple):
     name: str
     run_file: RunFile | None
+    facts: RunFacts | None
     entries: list[matrix.Entry]
 
 
@@ -129,7 +131,7 @@ class _Reader:
 
     def finish(self, exports: tuple[Path | str, ...]) -> Intake:
         return Intake(
-            tuple(self._parts),
+            tuple(map(_as_vouched, self._parts)),
             self._collector.finish(),
             tuple(self._run_files.values()),
             tuple(self._commits),
@@ -185,7 +187,7 @@ class _Reader:
                 raise
             described = self._run_files.get(found.run_file.name) if found.run_file else None
             alone = described is None and (found.run_file is not None or _stands_alone(found.source))
-            part, origin = Part(len(self._parts), found.source.name, ""), Origin(found.unit, 0, described, found.told)
+            part, origin = Part(len(self._parts), found.source.name, ""), Origin(found.unit, 0, described, found.upload)
             self._parts.append(LoosePart(part, origin, origin.facts, standalone=alone, fault=str(error)))
 
     def _add_by_content(self, found: Found) -> None:
@@ -195,14 +197,18 @@ class _Reader:
             return
         if _is_run_file(source):
             return
+        is_foreign = origin.upload is not None and origin.upload.is_foreign
         if commit_log.claims(source.head_text()):
             with reading(source.name, "commit metadata"):
                 source.check_size(limits.ARCHIVE_BYTES)
-                self._commits += commit_log.read(source)
+                self._commits += [] if is_foreign else commit_log.read(source)
         elif matrix.claims(source.head_text()):
             with reading(source.name, "a test matrix"):
                 source.check_size()
-                self._matrices.append(Matrix(source.name, origin.run_file, matrix.read(source)))
+                facts = origin.facts if origin.run_file or origin.upload else None
+                self._matrices += (
+                    [] if is_foreign else [Matrix(source.name, origin.run_file, facts, matrix.read(source))]
+                )
         elif table.claims(source, self._grading.scorer) or (found.named and _is_meant_as_table(source)):
             with reading(source.name, "a table"):
                 source.check_size(limits.TABLE_BYTES if source.path else limits.ARCHIVE_BYTES)
@@ -214,14 +220,16 @@ class _Reader:
         self._files += 1
 
     def _origin(self, found: Found) -> Origin:
-        return Origin(found.unit, found.source.modified, self._run_file(found), found.told)
+        return Origin(found.unit, found.source.modified, self._run_file(found), found.upload)
 
     def _run_file(self, found: Found) -> RunFile | None:
         if found.run_file is None:
             return None
         if found.run_file.name not in self._run_files and (described := _read_run_file(found.run_file)):
             self._run_files[described.name] = described
-            self._commits += [described.commit] if described.commit else []
+            self._commits += (
+                [described.commit] if described.commit and not (found.upload and found.upload.is_foreign) else []
+            )
         return self._run_files.get(found.run_file.name)
 
     def _add_reports(self, found: Found, parsed: Parsed, origin: Origin) -> None:
@@ -253,6 +261,15 @@ class _Reader:
                 )
             )
             self._collector.add_report(part.code, report)
+
+
+def _as_vouched(loose: LoosePart) -> LoosePart:
+    if (upload := loose.origin.upload) is None:
+        return loose
+    facts = upload.certain.over(loose.facts)
+    if upload.is_foreign:
+        facts = replace(facts, commit_sha=upload.facts.commit_sha, fork_point=None, changes=None, repository_url=None)
+    return replace(loose, facts=facts)
 
 
 def _read_run_file(source: Source) -> RunFile | None:

@@ -62,6 +62,9 @@ SELECTIONS = pl.Schema(
 )
 """The last four are for a strategy that picks stored tests, and not declarations in source files."""
 
+DOWNLOADS = pl.Schema(texts("project_url", "artifact", "digest", "outcome", "workflow", "label", "suite", "variant"))
+"""What became of each artifact that was fetched, and where its label was filed. A build that is done has a row too."""
+
 
 def frame_of(runs: Iterable[Run]) -> pl.DataFrame:
     return pl.DataFrame([[getattr(run, column) for column in RUNS] for run in runs], RUNS, orient="row")

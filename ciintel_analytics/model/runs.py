@@ -33,6 +33,9 @@ class RunError(NamedTuple):
     message: str
 
 
+MERGED_UNNAMED = ("tested", "a merge of this commit")
+"""In the metadata of a run that tested a merge which its CI system does not name."""
+
 FAILED_RUNNER = "the runner's exit code"
 """The scope of an error that nothing else tells of."""
 UNFINISHED_EVAL = "an unfinished eval"

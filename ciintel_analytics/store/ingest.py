@@ -27,7 +27,7 @@ def ingest(
     with access.writing(path) as database:
         written = [_write(database, one, checkout, skip_bad, progress) for one in loads]
         summary = _summary(path, load, written)
-        if summary.skipped and summary.runs.is_empty():
+        if summary.skipped and summary.runs.is_empty() and not any(table == "downloads" for table, _ in load.rows):
             raise CiintelError("\n".join([*summary.skipped, "No run was good, so nothing was loaded."]))
     for fault in summary.skipped:
         log.warning("Left out: %s", fault)

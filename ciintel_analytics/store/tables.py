@@ -180,7 +180,7 @@ TABLES = (
     GRADES,
     Table("tag_facts", {"test_key": _INTEGER, "tag": pl.String()}, Parent("test_facts", "test_key"), "test_tags"),
     # What has been downloaded from a CI system. It outlives its runs, so that pruned ones do not come back.
-    Table("download_facts", texts("project_url", "artifact", "digest"), None, "downloads"),
+    Table("download_facts", frames.DOWNLOADS, None, "downloads"),
     # A selection of nothing is one row with no name.
     Table("selection_facts", frames.SELECTIONS, None, "selections", defaults={"strategy": "'edited'"}),
     # A commit that is known only by its parents gives way to one with dates, and paths to those with line counts.

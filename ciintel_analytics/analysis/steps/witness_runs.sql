@@ -1,9 +1,15 @@
 -- Which other runs of each series can show a test to be flaky? Those of pull requests, the merge queue and any other
 -- branch. Each stands at the slot of the wanted run before it.
 -- One row per run.
--- Columns: run_key, series, slot, commit_sha, tested (its commit, or its own id where it has none).
-WITH others AS (
-    SELECT r.*, run_order
+-- Columns: run_key, series, slot, commit_sha (unless it tested a merge of that, which may differ from run to run),
+--   tested (that commit, or else its own id).
+WITH merges AS (
+    SELECT run_key FROM metadata_facts WHERE key = 'tested' AND value = 'a merge of this commit'
+),
+others AS (
+    SELECT
+        r.* REPLACE (CASE WHEN run_key NOT IN (FROM merges) THEN commit_sha END AS commit_sha),
+        run_order
     FROM run_facts AS r
     JOIN run_order USING (run_key)
     ANTI JOIN line USING (run_key)
