@@ -1,10 +1,13 @@
-# Repeats the tests that a pull request edits, to catch a flaky one before it merges.
+# Written by `ciintel-analytics init`. Repeats the tests that a pull request edits, to catch a flaky one.
 name: Changed tests
 on: pull_request
 permissions:
   contents: read
+defaults:
+  run:
+    shell: bash
 env:
-  CIINTEL_SOURCE: ${{ vars.CIINTEL_SOURCE }}
+  CIINTEL_SOURCE: "git+https://example.com/ciintel-analytics@COMMIT"
 
 jobs:
   select:
@@ -26,30 +29,15 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
-      - name: Install
-        run: pip install pytest # and your project
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install the project
+        run: |
+          python -m pip install -e . pytest
       - name: Repeat
         env:
           TESTS: ${{ needs.select.outputs.pytest }}
         run: |
           read -ra tests <<< "$TESTS"
           for _ in {1..5}; do python -m pytest --quiet "${tests[@]}"; done
-
-  go:
-    needs: select
-    if: ${{ fromJSON(needs.select.outputs.matrix).include[0] != null }}
-    runs-on: ubuntu-latest
-    strategy:
-      fail-fast: false
-      matrix: ${{ fromJSON(needs.select.outputs.matrix) }}
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
-        with:
-          go-version-file: go.mod
-      - name: Repeat
-        env:
-          PACKAGE: ${{ matrix.package }}
-          PATTERN: ${{ matrix.run_regex }}
-          COUNT: ${{ matrix.test_count }}
-        run: go test -count "$COUNT" -run "$PATTERN" "$PACKAGE"

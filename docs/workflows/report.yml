@@ -1,4 +1,4 @@
-# Publishes what changed in the last week, as the job's summary and as an HTML file.
+# Written by `ciintel-analytics init`. Publishes what changed in the last week, as a summary and as HTML.
 name: Test report
 on:
   schedule:
@@ -6,26 +6,35 @@ on:
   workflow_dispatch:
 permissions:
   contents: read
+defaults:
+  run:
+    shell: bash
 env:
-  CIINTEL_SOURCE: ${{ vars.CIINTEL_SOURCE }}
+  CIINTEL_SOURCE: "git+https://example.com/ciintel-analytics@COMMIT"
 
 jobs:
   report:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
-      - uses: actions/checkout@v5
-        with:
-          ref: test-history
-          path: history
+      - name: Get the history
+        run: |
+          mkdir ciintel-history
+          tip=$(git ls-remote origin refs/heads/test-history)
+          if [ -n "$tip" ]; then
+            git fetch --quiet --depth=1 origin refs/heads/test-history
+            git archive FETCH_HEAD | tar -x -C ciintel-history
+          fi
       - name: Install
         run: pipx install "$CIINTEL_SOURCE"
       - name: Report
+        env:
+          CIINTEL_DB: ciintel-history/
         run: |
-          ciintel-analytics report --db history --output report/index.html
-          ciintel-analytics report --db history --output report/summary.md
-          cat report/summary.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+          ciintel-analytics report --output ciintel-report/index.html
+          ciintel-analytics report --output ciintel-report/summary.md
+          cat ciintel-report/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v7
         with:
           name: test-report
-          path: report
+          path: ciintel-report

@@ -1,13 +1,17 @@
-# Runs the tests in shards, gates a pull request once they are all in, and records the default branch's results.
+# Written by `ciintel-analytics init`. Runs the tests, gates each change, and records every build.
 name: Tests
 on:
   push:
-    branches: [main]
+    branches: ["main"]
   pull_request:
+  merge_group:
 permissions:
   contents: read
+defaults:
+  run:
+    shell: bash
 env:
-  CIINTEL_SOURCE: ${{ vars.CIINTEL_SOURCE }}
+  CIINTEL_SOURCE: "git+https://example.com/ciintel-analytics@COMMIT"
 
 jobs:
   test:
@@ -15,56 +19,89 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: [unit, integration]
+        shard: [pytest] # to split the tests, add names here and use $SHARD below
+    env:
+      SHARD: ${{ matrix.shard }}
+      REPORTS: ciintel-reports
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 2
       - name: Install
-        run: |
-          pipx install "$CIINTEL_SOURCE"
-          pip install pytest # and your project
+        run: pipx install "$CIINTEL_SOURCE"
       - name: Describe the run # first, so that a shard that dies still shows
         run: |
-          mkdir reports
-          ciintel-analytics metadata --suite tests --skip-diffs > reports/run.json
-      - name: Test # failed tests are for the gate to judge
-        env:
-          SHARD: ${{ matrix.shard }}
-        run: python -m pytest "tests/$SHARD" --junitxml=reports/junit.xml || [ $? -eq 1 ]
-      - uses: actions/upload-artifact@v4
+          mkdir "$REPORTS"
+          ciintel-analytics metadata --skip-diffs --metadata shard="$SHARD" > "$REPORTS/run.json"
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - name: Install the project
+        run: |
+          python -m pip install -e . pytest
+      - name: Test
+        run: |
+          set +e
+          (
+            set -e
+            python -m pytest --junitxml="$REPORTS/junit.xml"
+          )
+          code=$?
+          set -e
+          # The exit code tells the gate of a failure that the report lacks, such as a coverage limit.
+          ciintel-analytics metadata --skip-diffs --metadata shard="$SHARD" --metadata exit_code="$code" > "$REPORTS/run.json"
+          # A change's failed tests are for the gate to judge.
+          if [ "$code" -ne 1 ] || [ "$GITHUB_EVENT_NAME" = push ]; then exit "$code"; fi
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
-          name: reports-${{ matrix.shard }}-${{ github.run_attempt }}
-          path: reports
+          name: ciintel-reports-${{ matrix.shard }}-${{ github.run_attempt }}
+          path: ciintel-reports
 
   gate:
     needs: test
-    if: ${{ always() && github.event_name == 'pull_request' }} # a skipped job would count as a pass
+    if: ${{ always() && github.event_name != 'push' }} # a skipped job would count as a pass
     runs-on: ubuntu-latest
     permissions:
       actions: read
       contents: read
+      pull-requests: write
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 50 # back to the last recorded commit, so that the gate sees deleted and moved tests
-      - uses: actions/checkout@v5
+          fetch-depth: 200 # back to the last recorded commit, so that the gate sees deleted and moved tests
+      - name: Get the history
+        run: |
+          mkdir ciintel-history
+          tip=$(git ls-remote origin refs/heads/test-history)
+          if [ -n "$tip" ]; then
+            git fetch --quiet --depth=1 origin refs/heads/test-history
+            git archive FETCH_HEAD | tar -x -C ciintel-history
+          fi
+      - uses: actions/download-artifact@v8
         with:
-          ref: test-history
-          path: history
-      - uses: actions/download-artifact@v5
-        with:
-          pattern: reports-*
-          path: artifacts
+          pattern: ciintel-reports-*
+          path: ciintel-reports
           run-id: ${{ github.run_id }} # with the token, this also finds the shards of earlier attempts
           github-token: ${{ github.token }}
       - name: Install
         run: pipx install "$CIINTEL_SOURCE"
       - name: Gate
-        run: ciintel-analytics gate --current artifacts --db history --format github-actions
+        env:
+          CIINTEL_DB: ciintel-history/
+          GITHUB_TOKEN: ${{ github.token }}
+          TEST_JOBS: ${{ needs.test.result }}
+        run: |
+          if [ "$TEST_JOBS" != success ]; then # it may have left nothing behind
+            mkdir -p ciintel-reports/failed
+            ciintel-analytics metadata --skip-diffs --metadata shard="a test job that failed" > ciintel-reports/failed/run.json
+          fi
+          ciintel-analytics gate --current ciintel-reports --format github-actions --comment
 
   record:
     needs: test
-    if: ${{ !cancelled() && github.event_name == 'push' }}
+    # A fork's or Dependabot's build may not write. The workflow Test history fetches those.
+    if: ${{ !cancelled() && !github.event.pull_request.head.repo.fork && github.actor != 'dependabot[bot]' }}
     runs-on: ubuntu-latest
     permissions:
       actions: read
@@ -72,32 +109,34 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # so that the history knows the commits between two runs
-      - uses: actions/checkout@v5
+          fetch-depth: 200 # so that the history knows the commits between two builds
+      - uses: actions/download-artifact@v8
         with:
-          ref: test-history
-          path: history
-      - uses: actions/download-artifact@v5
-        with:
-          pattern: reports-*
-          path: artifacts
-          run-id: ${{ github.run_id }}
+          pattern: ciintel-reports-*
+          path: ciintel-reports
+          run-id: ${{ github.run_id }} # with the token, this also finds the shards of earlier attempts
           github-token: ${{ github.token }}
       - name: Install
         run: pipx install "$CIINTEL_SOURCE"
-      - name: Export
+      - name: Record
+        env:
+          CIINTEL_DB: ciintel-history/
+        run: ciintel-analytics ingest ciintel-reports
+      - name: Push # adds the new files to the branch test-history, and downloads none of the others
         run: |
-          ciintel-analytics ingest artifacts
-          ciintel-analytics export history
-      - name: Push # files are named by their content, so concurrent builds never conflict
-        working-directory: history
-        run: |
+          export GIT_INDEX_FILE="$PWD/.git/ciintel-index"
           git config user.name "github-actions[bot]"
           git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
-          git add --all
-          git diff --cached --quiet || git commit --quiet --message "Record build $GITHUB_RUN_ID"
-          for wait in 1 2 4 8 16 32; do
-            git pull --quiet --rebase origin test-history && git push --quiet origin HEAD:test-history && exit 0
-            sleep "$wait"
+          for wait in 1 2 3 4 5 6 7 8 9 10; do
+            git read-tree --empty
+            parent=()
+            if git fetch --quiet --depth=1 --filter=blob:none origin refs/heads/test-history; then
+              git read-tree FETCH_HEAD
+              parent=(-p FETCH_HEAD)
+            fi
+            git --work-tree=ciintel-history add --force --ignore-removal .
+            commit=$(git commit-tree "${parent[@]}" -m "Record build $GITHUB_RUN_ID" "$(git write-tree --missing-ok)")
+            git push --quiet --no-thin origin "$commit:refs/heads/test-history" && exit 0
+            sleep "$((wait + RANDOM % wait))"
           done
           exit 1

@@ -1,0 +1,138 @@
+"""How a project installs itself and runs its tests, as far as its files tell."""
+
+import json
+import shlex
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ciintel_analytics.model.errors import CiintelError
+
+_TEST_GROUPS = ("test", "tests", "testing", "dev")
+_COLLECT = """find . -path "./$REPORTS" -prune -o -path '*/{}/*TEST-*.xml' -exec cp --parents {{}} "$REPORTS" \\;"""
+
+
+class Stack(NamedTuple):
+    name: str
+    test: str
+    """A shell command that leaves its reports in $REPORTS, and exits 1 where tests fail."""
+    install: Sequence[str] = ()
+    collect: str | None = None
+    """Moves the reports there, where the runner cannot be told."""
+    image: str = "python:3"
+    """For GitLab."""
+    action: str | None = None
+    """For GitHub, with its `inputs`."""
+    inputs: Mapping[str, str] = {}
+
+
+def stacks_in(root: Path, tracked: Sequence[str]) -> list[Stack]:
+    return [*_python(root, tracked), *_go(root), *_node(root), *_java(root)]
+
+
+def _python(root: Path, tracked: Sequence[str]) -> Iterator[Stack]:
+    requirements = [
+        path.relative_to(root).as_posix()
+        for pattern in ("*requirements*.txt", "requirements/*.txt")
+        for path in sorted(root.glob(pattern))
+        if path.stem in ("requirements", "base") or any(group in path.stem for group in _TEST_GROUPS)
+    ]
+    settings = " ".join(
+        _text(root / name) for name in ("pyproject.toml", "setup.cfg", "setup.py", "tox.ini", *requirements)
+    )
+    files = [*map(Path, tracked), *root.glob("*.py"), *root.glob("test*/**/*.py")]
+    has_tests = any(file.match(name) for file in files for name in ("test_*.py", "*_test.py", "conftest.py"))
+    is_other = any((root / name).exists() for name in ("go.mod", "package.json", "pom.xml")) and not settings.strip()
+    if not ("pytest" in settings or (root / "pytest.ini").exists() or (has_tests and not is_other)):
+        return
+    if (root / "uv.lock").exists():
+        install, runner = (
+            ["pip install uv", "uv sync --all-extras --all-groups"],
+            "uv run --no-sync --with pytest python",
+        )
+    elif (root / "poetry.lock").exists():
+        install, runner = (
+            ["pipx install poetry", "poetry install --all-extras", "poetry run pip install pytest"],
+            "poetry run python",
+        )
+    else:
+        wanted = [word for name in requirements for word in ("-r", name)]
+        project = _settings(root / "pyproject.toml")
+        if {"project", "build-system"} & project.keys() or (root / "setup.py").exists():
+            extras = [
+                name for name in _TEST_GROUPS if name in project.get("project", {}).get("optional-dependencies", ())
+            ]
+            wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
+        groups = [
+            word for name in _TEST_GROUPS if name in project.get("dependency-groups", ()) for word in ("--group", name)
+        ]
+        install = ["python -m pip install --upgrade pip"] * bool(groups)
+        install, runner = [*install, f"python -m pip install {shlex.join([*wanted, *groups, 'pytest'])}"], "python"
+    version = _version(root / ".python-version") or f"{sys.version_info.major}.{sys.version_info.minor}"
+    test = f'{runner} -m pytest --junitxml="$REPORTS/junit.xml"'
+    yield Stack(
+        "pytest", test, install, None, f"python:{version}", "actions/setup-python@v6", {"python-version": version}
+    )
+
+
+def _go(root: Path) -> Iterator[Stack]:
+    if (root / "go.mod").exists():
+        test = 'go test -json -count=1 ./... | tee "$REPORTS/go.json"'
+        yield Stack("go", test, (), None, "golang:1", "actions/setup-go@v6", {"go-version-file": "go.mod"})
+
+
+def _node(root: Path) -> Iterator[Stack]:
+    package = _settings(root / "package.json")
+    used = f"{[*(package.get('dependencies') or ()), *(package.get('devDependencies') or ())]}"
+    script = str((package.get("scripts") or {}).get("test", ""))
+    tests = {
+        "vitest": 'vitest run --reporter=default --reporter=json --outputFile.json="$REPORTS/vitest.json"',
+        "jest": 'jest --ci --json --outputFile="$REPORTS/jest.json"',
+    }
+    named = [name for name in tests if name in script] or [name for name in tests if f"'{name}'" in used]
+    if (root / "pnpm-lock.yaml").exists():
+        install, runner = ["npm install --global pnpm", "pnpm install --frozen-lockfile"], "pnpm exec"
+    elif (root / "yarn.lock").exists():
+        install, runner = ["npm install --global --force corepack", "yarn install"], "yarn run"
+    else:
+        install, runner = ["npm ci" if (root / "package-lock.json").exists() else "npm install"], "npx --no --"
+    version = _version(root / ".nvmrc") or _version(root / ".node-version")
+    for name in named[:1]:
+        inputs = {"node-version": version or "lts/*"}
+        yield Stack(
+            name, f"{runner} {tests[name]}", install, None, f"node:{version or 'lts'}", "actions/setup-node@v6", inputs
+        )
+
+
+def _java(root: Path) -> Iterator[Stack]:
+    java = "actions/setup-java@v5", {"distribution": "temurin", "java-version": "21"}
+    if (root / "pom.xml").exists():
+        test = f"{'./mvnw' if (root / 'mvnw').exists() else 'mvn'} --batch-mode --fail-at-end test"
+        yield Stack("maven", test, (), _COLLECT.format("surefire-reports"), "maven:3-eclipse-temurin-21", *java)
+    elif any(root.glob("build.gradle*")) or any(root.glob("settings.gradle*")):
+        test = f"{'./gradlew' if (root / 'gradlew').exists() else 'gradle'} --continue test"
+        yield Stack("gradle", test, (), _COLLECT.format("test-results"), "gradle:jdk21", *java)
+
+
+def _text(path: Path) -> str:
+    with suppress(OSError):
+        return path.read_text("utf-8-sig", "replace")
+    return ""
+
+
+def _version(path: Path) -> str | None:
+    text = _text(path).strip().removeprefix("v")
+    return text if text.replace(".", "").isdecimal() else None
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    try:
+        found = (tomllib.loads if path.suffix == ".toml" else json.loads)(
+            _text(path) or "{}" * (path.suffix == ".json")
+        )
+    except ValueError as error:
+        raise CiintelError(f"{path} cannot be read: {error}. Mend it, or give --command.") from None
+    return found if isinstance(found, dict) else {}

@@ -1,0 +1,72 @@
+# Written by `ciintel-analytics init`. Runs the tests, gates each merge request, and reports on a schedule.
+.ciintel:
+  image: python:3
+  variables:
+    CIINTEL_SOURCE: "git+https://example.com/ciintel-analytics@COMMIT"
+    REPORTS: ciintel-reports
+    GIT_DEPTH: "200" # back to the last recorded commit, so that the gate sees deleted and moved tests
+  before_script:
+    - command -v pipx || { apt-get update -qq && apt-get install -y -qq git pipx; }
+    - export PIPX_BIN_DIR=/usr/local/bin
+    - pipx install "$CIINTEL_SOURCE"
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+      when: never
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" || $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+
+# The history is made from past pipelines' artifacts, with their re-runs. The cache only saves downloading them again.
+.ciintel-cache:
+  cache:
+    key: ciintel-history
+    paths: [.ciintel]
+    when: always
+
+ciintel-test-pytest:
+  extends: .ciintel
+  stage: test
+  image: "python:3.13"
+  script:
+    - |
+      # First, so that a job that dies still shows.
+      export REPORTS="$REPORTS/$CI_JOB_ID"
+      mkdir -p "$REPORTS"
+      ciintel-analytics metadata --skip-diffs --metadata shard="$CI_JOB_NAME" > "$REPORTS/run.json"
+    - "python -m pip install -e . pytest"
+    - |
+      set +e
+      (
+        set -e
+        python -m pytest --junitxml="$REPORTS/junit.xml"
+      )
+      code=$?
+      set -e
+      # The exit code tells the gate of a failure that the report lacks, such as a coverage limit.
+      ciintel-analytics metadata --skip-diffs --metadata shard="$CI_JOB_NAME" --metadata exit_code="$code" > "$REPORTS/run.json"
+      # A change's failed tests are for the gate to judge.
+      if [ "$code" -ne 1 ] || [ -z "$CI_MERGE_REQUEST_IID" ]; then exit "$code"; fi
+  artifacts:
+    when: always
+    paths: [ciintel-reports]
+    expire_in: 90 days
+
+ciintel-gate:
+  extends: [.ciintel, .ciintel-cache]
+  stage: .post
+  needs: [ciintel-test-pytest]
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+      when: always
+  script:
+    - ciintel-analytics fetch gitlab --since 30d --artifact 'ciintel-test-*'
+    - ciintel-analytics gate --current "$REPORTS" --comment
+
+ciintel-report:
+  extends: [.ciintel, .ciintel-cache]
+  stage: test
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  script:
+    - ciintel-analytics fetch gitlab --since 30d --artifact 'ciintel-test-*'
+    - ciintel-analytics report --output ciintel-report.html
+  artifacts:
+    paths: [ciintel-report.html]
