@@ -1,6 +1,6 @@
 """The commands that move data in and out of a store."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -67,6 +67,47 @@ def ingest(
             progress=progress,
         )
     say(summary)
+
+
+def fetch(
+    system: Annotated[Literal["github", "gitlab", "jenkins"], Argument(case_sensitive=False)],
+    project: Annotated[
+        str | None, Argument(help="OWNER/REPO, GROUP/PROJECT or a job's URL. Else the checkout's remote.")
+    ] = None,
+    since: Annotated[str | None, Option(metavar="WHEN", help="A date, or a span such as 30d. Else all.")] = None,
+    api_url: Annotated[str | None, Option(metavar="URL", help="The API of your own server.")] = None,
+    workflow: Annotated[list[str] | None, Option(metavar="PATTERN", help="Only these workflows. Repeatable.")] = None,
+    artifact: Annotated[list[str] | None, Option(metavar="PATTERN", help="Only these artifacts. Repeatable.")] = None,
+    again: Annotated[bool, Option("--again", help="Try again the artifacts that were passed over.")] = False,
+    suite: Suite = None,
+    ignore: Ignore = None,
+    scorer: Scorer = None,
+    pass_score: PassScore = None,
+    db: Db = None,
+    repo: Repo = ".",
+) -> None:
+    """Load past builds from GitHub, GitLab or Jenkins.
+
+    It can be stopped and run again at any time, and downloads only what is new.
+    """
+    from ciintel_analytics.cli.output import show_fetched
+
+    with ProgressLine() as progress:
+        fetched = open_history(db, repo).fetch(
+            system,
+            project,
+            since=since,
+            api_url=api_url,
+            workflow=workflow or (),
+            artifact=artifact or (),
+            again=again,
+            suite=suite,
+            ignore=ignore or (),
+            scorer=scorer,
+            pass_score=pass_score,
+            progress=progress,
+        )
+    show_fetched(fetched)
 
 
 def backfill(

@@ -70,6 +70,7 @@ def gate(
     suite: Suite = None,
     variant: Annotated[str | None, Option(metavar="NAME", help="Judge one variant, and expect no other.")] = None,
     commit: Annotated[str | None, Option(metavar="REV", help="The commit that was tested, if not HEAD.")] = None,
+    comment: Annotated[bool, Option("--comment", help="In CI, keep the verdict in a comment on the request.")] = False,
     db: Db = None,
     repo: Repo = ".",
     engine: Engine = "duckdb",
@@ -106,6 +107,7 @@ def gate(
         suite=suite,
         variant=variant,
         commit=commit,
+        comment=comment,
     )
     formats = {"human": render.human, "json": render.as_json, "markdown": render.as_markdown}
     print(formats.get(format, render.annotations)(report))

@@ -17,7 +17,8 @@ from ciintel_analytics.model.errors import CiintelError, log
 PROGRAM = "ciintel-analytics"
 COMMANDS = {
     "demo": "demo",
-    "ingest": "data",
+    "init": "setup",
+    **dict.fromkeys(("fetch", "ingest"), "data"),
     **dict.fromkeys(("gate", "backtest"), "gate"),
     **dict.fromkeys(("flaky", "regressions", "slowdowns", "incidents", "failures", "golden", "trend"), "listings"),
     **dict.fromkeys(("runs", "test", "compare", "reliability", "selection", "sql"), "listings"),

@@ -1,9 +1,10 @@
 """Print rows and summaries."""
 
+import shlex
 import sys
 import textwrap
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -12,7 +13,10 @@ from ciintel_analytics.render import cells, tables, terminal
 from ciintel_analytics.render.listings import LISTINGS
 from ciintel_analytics.render.text import printable
 
-_TABLE_ROWS = 25
+if TYPE_CHECKING:
+    from ciintel_analytics.ingest.fetching.tally import Fetched
+
+_TABLE_ROWS, _FETCHED_ROWS = 25, 10
 
 
 def say(text: object) -> None:
@@ -37,6 +41,25 @@ def _listing_name(question: str, flags: dict[str, Any]) -> str:
         return f"{question}_summary"
     grouped = f"{question}_by_{'grader' if flags.get('by_grader') else flags.get('by')}"
     return grouped if grouped in LISTINGS else question
+
+
+def show_fetched(fetched: "Fetched") -> None:
+    say(fetched)
+    for name, title, rows in (
+        ("flaky", "Flaky tests", fetched.flaky),
+        ("regressions", "Regressions", fetched.regressions),
+    ):
+        if rows.width:
+            print(f"\n{title}:")
+            show(rows.head(_FETCHED_ROWS), name, "table", _FETCHED_ROWS)
+            if len(rows) > _FETCHED_ROWS:
+                say(f"Showing {_FETCHED_ROWS} of {len(rows):,}; `{name}` lists all.")
+    if fetched.series:
+        suite, variant = min(fetched.series, key=lambda series: (series[0] != "default", series))
+        flags = f" --suite {shlex.quote(suite)}" * (suite != "default") + f" --variant {shlex.quote(variant)}" * bool(
+            variant
+        )
+        print(printable(f"\nTo judge a run of your own:\n  ciintel-analytics gate --current REPORTS{flags}"))
 
 
 def show_backtest(builds: pl.DataFrame, only_summary: bool, format: str) -> None:

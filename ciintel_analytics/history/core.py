@@ -1,8 +1,6 @@
-"""History: what can be done with a store, beside the `listings`. Each method imports only what it needs."""
+"""History: what can be asked of a store, beside its `listings` and `keeping`. Methods import what they need."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,25 +12,24 @@ from ciintel_analytics.analysis import filters
 from ciintel_analytics.analysis.filters import Filters
 from ciintel_analytics.analysis.question import Question
 from ciintel_analytics.analysis.scope import Scope
-from ciintel_analytics.history.listings import Listings, as_list
+from ciintel_analytics.history.commenting import commenting
+from ciintel_analytics.history.keeping import Keeping, reading_flags
+from ciintel_analytics.history.listings import as_list
 from ciintel_analytics.history.place import Place
-from ciintel_analytics.ingest.inputs import Flags, Input, Upload
+from ciintel_analytics.ingest.inputs import Flags, Input
 from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.periods import When, start_of
+from ciintel_analytics.model.periods import When
 from ciintel_analytics.model.progress import Progress, silent
-from ciintel_analytics.model.settings import Settings
 
 if TYPE_CHECKING:
+    from ciintel_analytics.ci.setup.writing import SetUp
     from ciintel_analytics.history.charts import Charts
     from ciintel_analytics.history.quarantine import Quarantine
     from ciintel_analytics.model.selection import Selection
     from ciintel_analytics.render.gate_report import GateReport
-    from ciintel_analytics.store.export.compacting import Compacted
-    from ciintel_analytics.store.export.writing import Exported
-    from ciintel_analytics.store.summary import LoadSummary
 
 
-class History(Listings):
+class History(Keeping):
     """A test history. It holds no lock between calls, so an open notebook blocks nobody.
 
     Every listing takes `suite`, `variant`, `branch` ("*" for all; verdicts default to the default branch), `since`
@@ -46,57 +43,30 @@ class History(Listings):
     def location(self) -> str:
         return self._place.location
 
-    def ingest(
-        self,
-        *paths: Input | Upload | list[Input] | Iterator[Input],
-        suite: str | None = None,
-        variant: str | None = None,
-        commit: str | None = None,
-        branch: str | None = None,
-        run: str | None = None,
-        attempt: int | None = None,
-        started_at: str | datetime | None = None,
-        each: bool = False,
-        metadata: Mapping[str, str] | None = None,
-        skip_bad: bool = False,
-        ignore: Sequence[str] = (),
-        scorer: str | None = None,
-        pass_score: float | None = None,
-        repo: str | Path | None = None,
-        progress: Progress = silent,
-    ) -> "LoadSummary":
-        """Load files, folders, globs, archives, exports and polars frames, in one transaction.
-
-        Reports given together are shards of one run, unless `each` makes a run of every path, or of every child of
-        a lone folder. With `skip_bad`, a run with a damaged file is left out instead of stopping the load. Files
-        that match a glob in `ignore` are not read. `scorer` and `pass_score` say which of an eval's trials passed.
-        """
-        from ciintel_analytics.ci.job import Job
-        from ciintel_analytics.ingest.assemble import assemble
-        from ciintel_analytics.store.ingest import ingest
-
-        checkout = self._place.checkout(repo)
-        inputs = [one for given in paths for one in (given if isinstance(given, list | tuple | Iterator) else [given])]
-        named: dict[str, Any] = {"suite": suite, "variant": variant, "commit_sha": commit, "branch": branch, "run": run}
-        reading = _reading(checkout.settings, ignore, scorer, pass_score)
-        flags = Flags.given(**named, attempt=attempt, started_at=started_at, each=each, metadata=metadata, **reading)
-        load = assemble(inputs, flags, Job(checkout), skip_bad=skip_bad, progress=progress)
-        return self._place.add(lambda store: ingest(store, load, checkout, skip_bad, progress), progress)
-
-    def backfill(
-        self, *, since: When | None = None, repo: str | Path | None = None, progress: Progress = silent
-    ) -> "LoadSummary":
-        """Load the commits that HEAD reaches, and those that stored runs name, with their changed files."""
-        from ciintel_analytics.store.ingest import backfill
-
-        checkout, start = self._place.checkout(repo), start_of(since, datetime.now(UTC))
-        return self._place.add(lambda store: backfill(store, checkout, start, progress), progress)
-
     def metadata(self, **options: Any) -> dict[str, str]:
         """What commit, diff and build is this? See `ciintel_analytics.metadata`."""
         from ciintel_analytics.ci.metadata import metadata
 
         return metadata(**{"repo": self._place.repo, **options})
+
+    def init(
+        self,
+        system: str,
+        *,
+        command: str | None = None,
+        branch: str | None = None,
+        source: str | None = None,
+        changed_tests: bool = False,
+        force: bool = False,
+    ) -> "SetUp":
+        """Write the checkout's CI set-up for "github" or "gitlab". If this history is a bucket's, the jobs use it.
+
+        `command` runs the tests where their runner is not detected. `source` is where pip finds this package.
+        """
+        from ciintel_analytics.ci.setup.writing import Choices, set_up
+
+        bucket = self.location if "://" in self.location else None
+        return set_up(system, self._place.checkout(), Choices(bucket, command, branch, source, changed_tests), force)
 
     def select(self, *, record: bool = False, **options: Any) -> "Selection":
         """Which tests did this change edit? See `ciintel_analytics.select`. `record` stores the answer."""
@@ -107,15 +77,7 @@ class History(Listings):
             self.record_selection(selection)
         return selection
 
-    def record_selection(self, selection: "Selection") -> "LoadSummary":
-        """Store a selection, for the `selection` audit and so that the gate expects only those tests."""
-        from ciintel_analytics.ingest.load import Load, selection_rows
-        from ciintel_analytics.store.ingest import ingest
-
-        tests = dict.fromkeys(selection.runnable, selection.count)
-        load = Load(rows=(selection_rows(selection.base_sha, selection.head_sha, tests),))
-        return self._place.add(lambda store: ingest(store, load, self._place.checkout()))
-
+    @commenting
     def gate(
         self,
         *,
@@ -140,11 +102,13 @@ class History(Listings):
         suite: str | None = None,
         variant: str | None = None,
         commit: str | None = None,
+        comment: bool = False,
         repo: str | Path | None = None,
     ) -> "GateReport":
         """May this change merge? `current` is judged against `baseline` or, with none, against the stored history.
 
         Each side is a file, a folder, a polars frame or a stored run. What is not given comes from ciintel.toml.
+        In CI, `comment` keeps the verdict in a comment on the pull or merge request.
         """
         from ciintel_analytics.analysis.sides import Sides
         from ciintel_analytics.gate import two_runs
@@ -174,7 +138,7 @@ class History(Listings):
         settings = replace(checkout.settings, gate=policy, golden=tuple(as_list(golden)) or checkout.settings.golden)
         demanded = frozenset(key for key, limit in limits.items() if limit is not None)
         rules = Rules(settings, demanded=demanded, golden_is_given=bool(golden))
-        reading = _reading(settings, ignore, scorer, pass_score)
+        reading = reading_flags(settings, ignore, scorer, pass_score)
         flags = Flags.given(suite=suite, variant=variant, commit_sha=commit, **reading)
         sides = Sides(partial(self._place.open, checkout), checkout, flags)
         if baseline is None:
@@ -183,9 +147,11 @@ class History(Listings):
 
             request = Request(rules, checkout, variant, base_variant, suite)
             with sides.with_history(current) as (session, side):
-                return GateReport(**vars(on_history.judge(session, side, request, base)))
-        with sides.alone(baseline, current) as (session, (before, after)):
-            return GateReport(**vars(two_runs.judge(session, before, after, rules, checkout)))
+                verdict = on_history.judge(session, side, request, base)
+        else:
+            with sides.alone(baseline, current) as (session, (before, after)):
+                verdict = two_runs.judge(session, before, after, rules, checkout)
+        return GateReport(**vars(verdict))
 
     def backtest(
         self,
@@ -236,7 +202,9 @@ class History(Listings):
         if len(runs) < 2:
             raise CiintelError("compare needs two runs or more: files, folders or stored runs.")
         checkout = self._place.checkout()
-        flags = Flags.given(suite=suite, variant=variant, **_reading(checkout.settings, ignore, scorer, pass_score))
+        flags = Flags.given(
+            suite=suite, variant=variant, **reading_flags(checkout.settings, ignore, scorer, pass_score)
+        )
         among = Filters(suite, variant, branch, since)
         sides = Sides(partial(self._place.open, checkout), checkout, flags, among, pools=True)
         with sides.alone(*runs) as (session, read):
@@ -291,51 +259,6 @@ class History(Listings):
             digest = gather(session, Filters(suite, variant, branch), since, checkout)
         return write_report(Path(output), digest, self.quarantine.list())
 
-    def export(self, folder: str | Path, *, progress: Progress = silent) -> "Exported":
-        """Add to a folder or bucket what it lacks of this history, as Parquet. `ingest` and `open` read it."""
-        from ciintel_analytics.store.export.writing import write_export
-
-        return write_export(self._place.store, folder, progress)
-
-    def compact(
-        self,
-        place: str | Path | None = None,
-        *,
-        before: When | None = None,
-        drop_broken: bool = False,
-        yes: bool = False,
-        progress: Progress = silent,
-    ) -> "Compacted":
-        """Merge the small files of an export, by default this history's own, beside running readers and writers.
-
-        With `yes`, it also drops the runs that started `before`, and with `drop_broken` unfinished and damaged uploads.
-        """
-        from ciintel_analytics.store.export.compacting import compact
-
-        if os.path.isfile(place := place or self.location):
-            raise CiintelError(f"{place} is a file, and compact takes an export. To shrink a store, use `prune`.")
-        return compact(place, before, drop_broken, yes, self._place.checkout(), progress)
-
-    def prune(
-        self,
-        *,
-        before: When | None = None,
-        run: str | Sequence[str] = (),
-        suite: str | None = None,
-        variant: str | None = None,
-        yes: bool = False,
-    ) -> pl.DataFrame:
-        """The runs that started `before`, or have these ids or names. They are removed only with `yes`."""
-        from ciintel_analytics.store.prune import chosen, remove_runs
-
-        path = self._place.store
-        if before is None and not run:
-            raise CiintelError("Say what to prune, with --before DATE or --run ID.")
-        runs = chosen(self.runs(suite=suite, variant=variant), before, as_list(run))
-        if yes and len(runs):
-            remove_runs(path, runs["run_id"].to_list())
-        return runs
-
     def __repr__(self) -> str:
         return f"History({self.location!r})"
 
@@ -352,8 +275,3 @@ class History(Listings):
             return None
         with self._place.open(checkout := self._place.checkout()) as session:
             return session.ask("test_health", filters.with_golden(session, Scope(), checkout.settings.golden))
-
-
-def _reading(settings: Settings, ignore: Sequence[str], scorer: str | None, pass_score: float | None) -> dict[str, Any]:
-    """The keywords of `Flags.given` that say how files are read."""
-    return {"ignore": [*settings.ignore, *as_list(ignore)], "grading": settings.grading(scorer, pass_score)}

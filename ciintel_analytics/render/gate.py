@@ -82,6 +82,10 @@ def as_markdown(verdict: Verdict) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
+def error_as_markdown(cause: str) -> str:
+    return f"## ❌ {HEADLINES['inconclusive']}\n\n- **{markdown(shorten(cause, 2000))}**"
+
+
 def _table(section: Section) -> list[str]:
     shown = [
         (shorten(name, 100, True), shorten(first_line(text), 120), shorten(why, 240))

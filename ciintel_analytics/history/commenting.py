@@ -1,0 +1,35 @@
+"""Keep a gate's answer in a comment, also where that answer is an error."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec
+
+from ciintel_analytics.model.errors import CiintelError
+
+if TYPE_CHECKING:
+    from ciintel_analytics.render.gate_report import GateReport
+
+_Arguments = ParamSpec("_Arguments")
+
+
+def commenting(gate: "Callable[_Arguments, GateReport]") -> "Callable[_Arguments, GateReport]":
+    """Acts on the keyword `comment`. An error must replace the last verdict, or that would still say pass."""
+
+    @wraps(gate)
+    def commented(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> "GateReport":
+        given: dict[str, Any] = keywords
+        if not given.get("comment"):
+            return gate(*arguments, **keywords)
+        from ciintel_analytics.ci.commenting import comment
+        from ciintel_analytics.render.gate import as_markdown, error_as_markdown
+
+        try:
+            report = gate(*arguments, **keywords)
+        except Exception as error:
+            cause = str(error) if isinstance(error, CiintelError) else "The gate crashed. See the job's log."
+            comment(error_as_markdown(cause), given.get("suite"), given.get("variant"))
+            raise
+        comment(as_markdown(report), given.get("suite"), given.get("variant"))
+        return report
+
+    return commented
