@@ -12,8 +12,8 @@ from ciintel_analytics.model.errors import log
 
 UNKNOWN = "unknown"
 """The number of a pull request that is not given. Such a run is never the default branch's."""
-OF_UNKNOWN_CODE = ("workflow_run", "issue_comment", "pull_request_target", "dynamic")
-"""GitHub's events under which the variables name the default or the base branch, whatever the job checks out."""
+OF_A_BRANCH = ("push", "schedule", "workflow_dispatch")
+"""GitHub's events whose runs test the branch that they name. Most others name the default one, whatever they test."""
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,7 @@ def _after_workflow(build: Build, event: GitHubEvent) -> Build:
     source = event.get("workflow_run.head_repository.id"), event.get("workflow_run.head_repository.full_name")
     own = event.get("workflow_run.repository.id") or event.get("repository.id"), env("GITHUB_REPOSITORY")
     is_ours = source[0] == own[0] if source[0] and own[0] else source[1] in (None, own[1])
-    is_pushed = is_ours and event.get("workflow_run.event") in ("push", "schedule", "workflow_dispatch")
+    is_pushed = is_ours and event.get("workflow_run.event") in OF_A_BRANCH
     head = full_sha(event.get("workflow_run.head_sha"))
     return replace(
         build,

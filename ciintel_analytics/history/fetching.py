@@ -60,7 +60,7 @@ def fetch(place: Place, checkout: Checkout, provider: Provider, wanted: Wanted, 
         downloads, recorded = pl.DataFrame(schema=DOWNLOADS), set()
         with suppress(NoStoreError, NoExportError), place.open(checkout) as session:
             downloads = session.database.frame("FROM download_facts")
-            recorded = set(session.database.column("SELECT DISTINCT run FROM run_facts"))
+            recorded = set(session.database.rows("SELECT run, unnest([commit_sha, head_sha]) FROM run_facts"))
         ledger = Ledger(provider.project_url, downloads)
         fetched = Fetcher(provider, wanted, ledger, recorded, Job(checkout), store).fetch(spool, progress)
     if checkout.repo and (absent := sum(not checkout.resolve(sha) for sha in unknown)):

@@ -252,8 +252,9 @@ def _milliseconds(seconds: list[str]) -> list[float | None]:
     try:
         return list(map(mul, map(float, seconds), repeat(1000.0)))
     except ValueError:
-        points = any(re.search(r"\.\d*$", text) for text in seconds)
-        return [_lenient(text, points) for text in seconds]
+        spellings = set(seconds)
+        points = any(re.search(r"\.\d*$", text) for text in spellings)
+        return list(map({text: _lenient(text, points) for text in spellings}.get, seconds))
 
 
 def _lenient(text: str, file_uses_points: bool) -> float | None:

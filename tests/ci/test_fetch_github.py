@@ -166,6 +166,7 @@ def test_expired_damaged_and_foreign_artifacts_are_passed_over_with_a_note(githu
         "cut": {"r.xml": "<testsuite><testcase"},
         "flipped": report({"c": "P"}),
         "wheel": {"a.whl": "x"},
+        "ciintel-export.json": b"{}",
         "huge": {},
     }
     github.build(files)
@@ -180,7 +181,7 @@ def test_expired_damaged_and_foreign_artifacts_are_passed_over_with_a_note(githu
     for words in (
         "expired: 2 artifacts (gone, old)",
         "unreadable: 2 artifacts (cut, junk)",
-        "(wheel)",
+        "(ciintel-export.json, wheel)",
         "(huge)",
         "(flipped)",
     ):
@@ -193,7 +194,7 @@ def test_expired_damaged_and_foreign_artifacts_are_passed_over_with_a_note(githu
 
     github.blobs.files[flipped] = right
     assert (fetch(github).downloads, ci.open().runs()["tests"].to_list()) == (1, [3])
-    assert fetch(github, again=True).downloads == 3
+    assert fetch(github, again=True).downloads == 4
 
 
 def test_a_name_that_never_holds_a_report_is_soon_left_alone(github):
@@ -315,6 +316,8 @@ def test_a_build_that_recorded_itself_is_not_downloaded(github, history):
     write("own/run.json", {"run": id, "commit_sha": sha(1)})
     history.ingest(junit("own/r.xml", {"a": "P"}).parent)
     assert (fetch(github).known_builds, downloads(github), len(history.runs())) == (1, {}, 1)
+    history.ingest("own", run=str(github.build({"junit": report({"a": "P"})})))  # another commit's, by that name
+    assert fetch(github).builds == 1
 
 
 @pytest.mark.parametrize(

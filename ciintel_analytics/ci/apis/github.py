@@ -18,11 +18,12 @@ from ciintel_analytics.ci.apis.builds import Artifact, Damaged, PastBuild, match
 from ciintel_analytics.ci.apis.client import Api, Refused, address
 from ciintel_analytics.ci.apis.comments import Comment
 from ciintel_analytics.ci.apis.projects import project_of
-from ciintel_analytics.ci.variables import OF_UNKNOWN_CODE, UNKNOWN, env, queued
+from ciintel_analytics.ci.variables import OF_A_BRANCH, UNKNOWN, env, queued
 from ciintel_analytics.model.branches import UNMERGED
 from ciintel_analytics.model.errors import CiintelError
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_OF_A_REQUEST = ("pull_request", "pull_request_review", "pull_request_review_comment")
 _FILTERED_RUNS = 1000
 """GitHub lists no more for a query with a filter."""
 
@@ -148,7 +149,7 @@ class GitHub:
             starts = []
             if not all(one.expired for one in found):
                 starts = self._starts_of_reruns(run)
-                if build.pull_request == UNKNOWN and run.event.startswith("pull_request"):
+                if build.pull_request == UNKNOWN and run.event in _OF_A_REQUEST:
                     build = replace(build, pull_request=self._pull_request(run))
             self._digests |= {str(one.id): one.digest for one in found}
             return [
@@ -176,7 +177,7 @@ class GitHub:
         if name.endswith(".eval") or (
             start != b"PK" and "." in name and not name.lower().endswith(".zip") and saved.name
         ):
-            file.rename(folder / name)  # it was uploaded as it is
+            file.rename(folder / f"artifact {name}")  # it was uploaded as it is, under any name
         elif start[:1] in (b"<", b"{", b"[") and not saved.name:
             file.rename(folder / "report")
 
@@ -253,19 +254,16 @@ def _build(run: _Run, workflow: str, default: str | None) -> PastBuild:
         default_branch=default,
         is_foreign=is_foreign,
     )
-    if run.event in OF_UNKNOWN_CODE:
-        return replace(build, commit_sha=None, branch=UNMERGED, pull_request=UNKNOWN, is_foreign=True)
     if run.event == "merge_group":
         entry = queued(run.head_branch)
-        return replace(
-            build, pull_request=entry["number"] if entry else UNKNOWN, fork_point=entry and entry["base_sha"]
-        )
-    if run.event.startswith("pull_request") or is_foreign:
-        number = (
-            str(run.pull_requests[0].number) if len(run.pull_requests or ()) == 1 and run.pull_requests else UNKNOWN
-        )
-        return replace(build, pull_request=UNKNOWN if is_foreign else number, tests_merge=True)
-    return build
+        number = entry["number"] if entry else UNKNOWN
+        return replace(build, pull_request=number, fork_point=entry and entry["base_sha"])
+    if run.event in _OF_A_REQUEST or (run.event in OF_A_BRANCH and is_foreign):
+        pulls = [] if is_foreign else run.pull_requests or []
+        return replace(build, pull_request=str(pulls[0].number) if len(pulls) == 1 else UNKNOWN, tests_merge=True)
+    if run.event in OF_A_BRANCH:
+        return build
+    return replace(build, commit_sha=None, branch=UNMERGED, pull_request=UNKNOWN, is_foreign=True)
 
 
 def _unless_gone(pages: Iterator[_Artifacts]) -> Iterator[_Artifacts]:

@@ -119,7 +119,11 @@ class GitLab:
         credentials = {}
         if is_trusted and (token := env("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GITLAB_PRIVATE_TOKEN", "GL_TOKEN")):
             credentials = {"PRIVATE-TOKEN": token}
-        elif (token := env("CI_JOB_TOKEN")) and named and site in (env("CI_API_V4_URL") or named):
+        elif (
+            (token := env("CI_JOB_TOKEN"))
+            and named
+            and address(env("CI_API_V4_URL") or named, "CI_API_V4_URL").host == root.host
+        ):
             credentials = {"JOB-TOKEN": token}
         advice = "Set GITLAB_TOKEN to a token with the scope read_api, or api to comment."
         advice += "" if is_trusted else f" For {site}, also give --api-url or set GITLAB_HOST."

@@ -37,14 +37,14 @@ class Wanted(Struct, frozen=True):
 
 
 class Fetcher:
-    """`recorded` are the names of the stored runs. `store` returns the number of results that it added."""
+    """`recorded` has the stored runs' names with their commits. `store` returns the number of results that it added."""
 
     def __init__(
         self,
         provider: Provider,
         wanted: Wanted,
         ledger: Ledger,
-        recorded: Container[str],
+        recorded: Container[tuple[str, str | None]],
         job: Job,
         store: Callable[[Load], int],
     ) -> None:
@@ -87,7 +87,7 @@ class Fetcher:
         for build, own in found.items():
             # A build that recorded itself did so from the same artifacts, but a re-run may have come since.
             is_plain = all(one.attempt == 1 and one.id not in settled for one in own)
-            is_recorded = build.name in self._recorded and is_plain and not wanted.again
+            is_recorded = (build.name, build.commit_sha) in self._recorded and is_plain and not wanted.again
             tally.known_builds += is_recorded
             lacking[build] = [] if is_recorded else [one for one in own if one.id not in settled]
         return lacking

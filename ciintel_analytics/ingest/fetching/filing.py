@@ -41,7 +41,7 @@ def file(artifacts: Sequence[Artifact], spool: Spool, ledger: Ledger, flags: Fla
     """Each artifact is first read as a run of its own, so that a damaged one spoils no other."""
     labels, by_folder = labels_of(artifacts), {spool.folder(one).name: one for one in artifacts}
     load = assemble([_upload(one, spool) for one in artifacts], flags, job, skip_bad=True, may_be_empty=True)
-    inside = re.compile(rf"{re.escape(os.path.join(spool.root, ''))}(\w+)[\\/](?:artifact\.zip/?)?")
+    inside = re.compile(rf"{re.escape(os.path.join(spool.root, ''))}(\w+)[\\/](?:artifact\.zip/?|artifact )?")
     faults: dict[Artifact, str] = {}
     for fault in load.bad:
         cause = inside.sub("", fault).removeprefix(": ").partition(" Its run is left out")[0].rstrip(".")
