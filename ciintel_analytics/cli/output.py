@@ -54,12 +54,13 @@ def show_fetched(fetched: "Fetched") -> None:
             show(rows.head(_FETCHED_ROWS), name, "table", _FETCHED_ROWS)
             if len(rows) > _FETCHED_ROWS:
                 say(f"Showing {_FETCHED_ROWS} of {len(rows):,}; `{name}` lists all.")
-    if fetched.series:
-        suite, variant = min(fetched.series, key=lambda series: (series[0] != "default", series))
+    if fetched.usual:
+        suite, variant = min(fetched.usual, key=lambda one: (one.suite != "default", -fetched.usual[one], one))
         flags = f" --suite {shlex.quote(suite)}" * (suite != "default") + f" --variant {shlex.quote(variant)}" * bool(
             variant
         )
-        print(printable(f"\nTo judge a run of your own:\n  ciintel-analytics gate --current REPORTS{flags}"))
+        where = ", with the variant that is most like your machine" * bool(variant)
+        print(printable(f"\nTo judge a run of your own{where}:\n  ciintel-analytics gate --current REPORTS{flags}"))
 
 
 def show_backtest(builds: pl.DataFrame, only_summary: bool, format: str) -> None:

@@ -40,6 +40,9 @@ def find_base(session: Session, build: Side, checkout: Checkout, given: str | No
 
     base_names = (None, branch, run.default_branch, *USUAL_DEFAULTS)
     of_the_base = at == run.commit_sha and not run.pull_request and run.branch in base_names
+    # A work tree with edits is a change on top of its commit. In CI, the tests themselves made the edits.
+    if of_the_base and at and not build.is_stored and not variables.detect() and checkout.is_edited(at):
+        of_the_base = False
     scope = Scope(
         run.suite,
         unstored=Unstored(_stand_in(session, run, at, of_the_base), commits),
@@ -139,5 +142,5 @@ def _no_history(session: Session, run: Run, variant: str, branch: str | None, fo
         why = f"Its runs are on {branches}, and none is on {branch or 'the default branch'} {where}."
     series = f"{run.suite} on {variant}" if variant else run.suite
     return CiintelError(
-        f"No usable history for the suite {series}. {why} Ingest runs of the base branch, or give --baseline."
+        f"No usable history for the suite {series}. {why} Fetch or ingest runs of the base branch, or give --baseline."
     )

@@ -62,7 +62,11 @@ SELECTIONS = pl.Schema(
 )
 """The last four are for a strategy that picks stored tests, and not declarations in source files."""
 
-DOWNLOADS = pl.Schema(texts("project_url", "artifact", "digest", "outcome", "workflow", "label", "suite", "variant"))
+DOWNLOADS = pl.Schema(
+    texts(
+        "project_url", "artifact", "digest", "outcome", "workflow", "label", "suite", "variant", "build", "pull_request"
+    )
+)
 """What became of each artifact that was fetched, and where its label was filed. A build that is done has a row too."""
 
 

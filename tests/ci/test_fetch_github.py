@@ -180,7 +180,7 @@ def test_expired_damaged_and_foreign_artifacts_are_passed_over_with_a_note(githu
     assert (ran.code, ci.open().runs()["tests"].to_list()) == (0, [2])
     for words in (
         "expired: 2 artifacts (gone, old)",
-        "unreadable: 2 artifacts (cut, junk)",
+        "unusable: 2 artifacts (cut, junk)",
         "(ciintel-export.json, wheel)",
         "(huge)",
         "(flipped)",
@@ -388,3 +388,27 @@ def test_the_mock_and_the_client_keep_to_githubs_description(github, cli, monkey
             check(reply.body, operation["responses"][str(reply.status)])
         checked.add(f"{request.method} {path}")
     assert len(checked) == len(github.routes) + 1
+
+
+@pytest.mark.parametrize(("conclusions", "loaded"), [("PFPFP", 0), ("PPF", 0), ("FFP", 2)])
+def test_reports_that_only_failed_builds_upload_make_no_history(github, conclusions, loaded):
+    for letter in conclusions:
+        failed = letter == "F"
+        github.build({"junit": report({"a": "F"})} if failed else {}, conclusion="failure" if failed else "success")
+    fetched = fetch(github)
+    assert (fetched.builds, "only failed builds" in str(fetched)) == (loaded, not loaded)
+    assert fetch(github, again=True).builds == conclusions.count("F") - loaded
+
+
+def test_a_failed_build_is_loaded_where_passed_ones_have_had_reports(github):
+    for conclusion in ("success", "success", "failure"):
+        github.build({"junit": report({"a": "P"})}, conclusion=conclusion)
+        assert fetch(github).builds == 1
+
+
+def test_an_edit_on_top_of_main_is_judged_by_mains_own_build(github, repo, history):
+    for letter in "PPPFP":
+        github.build({"junit": report({"a": letter, "b": "P"})}, commit=repo.commit({"code": letter}))
+    fetch(github)
+    write("code", "F")
+    assert history.gate(current=junit("r.xml", {"a": "F", "b": "P"})).exit_code == 1

@@ -128,3 +128,10 @@ def test_a_login_in_the_jobs_address_is_used_and_never_shown(history, jenkins, c
     ran = cli("fetch", "jenkins", f"{jenkins.url.replace('//', f'//builder:{password}@')}/ci/job/shop/1/console")
     assert (ran.code, password in ran.out + ran.err) == (code, False)
     assert code or password not in history.sql("FROM download_facts").write_json()
+
+
+def test_two_executions_in_one_junit_step_are_legs(history, jenkins):
+    executions = [suite({"a": status, "b": "PASSED"}) | {"name": "pytest"} for status in ("FAILED", "PASSED")]
+    jenkins.build("/job/shop", {"suites": executions})
+    history.fetch("jenkins", f"{jenkins.url}/ci/job/shop")
+    assert sorted(history.runs().select("tests", "failed", "flaky").rows()) == [(2, 0, 0), (2, 1, 0)]

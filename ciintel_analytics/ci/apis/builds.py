@@ -25,6 +25,8 @@ class PastBuild(Struct, frozen=True, kw_only=True):
     revision: str = ""
     """Changes when the build is run again."""
     started_at: datetime
+    passed: bool | None = None
+    """None where it was cancelled, or where its artifacts do not depend on that."""
     commit_sha: str | None = None
     branch: str | None = None
     default_branch: str | None = None

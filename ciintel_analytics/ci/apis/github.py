@@ -62,6 +62,7 @@ class _Run(_Attempt, kw_only=True):
     path: str | None = None
     workflow_id: int | None = None
     status: str | None = None
+    conclusion: str | None = None
     head_branch: str | None = None
     run_attempt: int = 1
     pull_requests: list[_Pull] | None = None
@@ -119,7 +120,7 @@ class GitHub:
         advice = "Set GH_TOKEN to a token with the permission for this, or run `gh auth login`."
         advice += "" if is_trusted else f" For {site}, also give --api-url or set GH_HOST."
         self.api = Api(root, {"Authorization": f"Bearer {token}"} if token else {}, advice, _HEADERS)
-        self.project_url, self._at = f"https://{site}/{name}".lower(), f"/repos/{name}"
+        self.project_url, self._at = f"{root.scheme}://{site}/{name}".lower(), f"/repos/{name}"
         self._runs: dict[str, _Run] = {}
         self._digests: dict[str, str | None] = {}
         self._pulls_from = cache(self._ask_pulls_from)
@@ -249,6 +250,7 @@ def _build(run: _Run, workflow: str, default: str | None) -> PastBuild:
         workflow=workflow,
         revision=str(run.run_attempt),
         started_at=run.created_at,
+        passed={"success": True, "failure": False}.get(run.conclusion or ""),
         commit_sha=run.head_sha,
         branch=run.head_branch or UNMERGED,
         default_branch=default,

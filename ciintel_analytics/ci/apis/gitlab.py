@@ -128,7 +128,7 @@ class GitLab:
         advice = "Set GITLAB_TOKEN to a token with the scope read_api, or api to comment."
         advice += "" if is_trusted else f" For {site}, also give --api-url or set GITLAB_HOST."
         self.api = Api(root, credentials, advice)
-        self.project_url = f"https://{site}/{name}".lower()
+        self.project_url = f"{root.scheme}://{site}/{name}".lower()
         self._at = f"/projects/{(name == own and env('CI_PROJECT_ID')) or quote(name, safe='')}"
         self._default = env("CI_DEFAULT_BRANCH") if name == own else None
         self._pipelines: dict[str, list[int]] = {}
@@ -201,6 +201,7 @@ class GitLab:
             name=str(pipeline.id),
             revision=revision,
             started_at=pipeline.created_at,
+            passed={"success": True, "failed": False}.get(pipeline.status),
             commit_sha=pipeline.sha,
             branch=pipeline.ref,
             default_branch=self._default,

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import count
@@ -139,7 +139,8 @@ class Jenkins:
             for suite in child.result.suites if child.result else ():
                 parts[" ".join([*axes, *reversed(suite.enclosing_block_names or ())])].append(_suite(suite))
         for name, suites in parts.items():
-            as_junit.write(folder, name, suites)
+            for number, execution in enumerate(_executions(suites), 1):
+                as_junit.write(folder, f"{name} execution {number}" if number > 1 else name, execution)
 
     def _builds_of(self, job: str, since: datetime | None, is_child: bool) -> Iterator[PastBuild]:
         names = [unquote(name) for name in job.split("/")[2::2]]
@@ -174,6 +175,22 @@ class Jenkins:
 def _branch(revision: _Revision) -> str | None:
     name = revision.branch[0].name if revision.branch else None
     return name and re.sub(r"^(refs/heads/|refs/remotes/[^/]+/|(remotes/)?origin/)", "", name)
+
+
+def _executions(suites: list[as_junit.Suite]) -> list[list[as_junit.Suite]]:
+    """One `junit` step can gather several executions of the same tests, as from tox. Those are legs, and no retries."""
+    times = Counter((case.classname, case.name) for suite in suites for case in suite.cases)
+    if 2 * sum(number > 1 for number in times.values()) <= len(times):
+        return [suites]
+    executions, seen = defaultdict(list), Counter[tuple[str, str]]()
+    for suite in suites:
+        cases = defaultdict(list)
+        for case in suite.cases:
+            seen[(case.classname, case.name)] += 1
+            cases[seen[(case.classname, case.name)]].append(case)
+        for number, own in cases.items():
+            executions[number].append(suite._replace(cases=own))
+    return [executions[number] for number in sorted(executions)]
 
 
 def _suite(suite: _Suite) -> as_junit.Suite:

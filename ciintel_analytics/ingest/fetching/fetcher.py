@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from ciintel_analytics.ci.apis.builds import Artifact, PastBuild, Provider, matches
 from ciintel_analytics.ci.job import Job
-from ciintel_analytics.ingest.fetching.filing import file, labels_of
+from ciintel_analytics.ingest.fetching.filing import file
+from ciintel_analytics.ingest.fetching.labels import labels_of
 from ciintel_analytics.ingest.fetching.ledger import Entry, Ledger
 from ciintel_analytics.ingest.fetching.spool import Missed, Spool
+from ciintel_analytics.ingest.fetching.survivors import only_on_failure
 from ciintel_analytics.ingest.fetching.tally import Fetched
 from ciintel_analytics.ingest.inputs import Flags
 from ciintel_analytics.ingest.load import Load, Rows
@@ -25,6 +27,7 @@ _SAMPLE = 5
 _FIRST_BUILDS, _MOST_BUILDS, _MOST_BYTES = 10, 200, 100 << 20
 """Early batches are small, so that little is spent on artifacts that turn out to hold no report."""
 _NOTES = 10
+_BIASED = "as only failed builds upload them, which would make their tests look broken (--again loads them)"
 _LARGE = f"as over {limits.UNASKED_ARTIFACT_BYTES >> 20} MB and not named by --artifact"
 
 
@@ -53,9 +56,9 @@ class Fetcher:
         self._tally, self._notes = Fetched(provider.project_url), 0
 
     def fetch(self, spool: Spool, progress: Progress) -> Fetched:
-        lacking = self._lacking(progress)
+        lacking, always = self._lacking(progress)
         total, done = sum(map(len, lacking.values())), 0
-        nothing_to_do = [Entry(self._mark(build), "done") for build, own in lacking.items() if not own]
+        nothing_to_do = always + [Entry(self._mark(build), "done") for build, own in lacking.items() if not own]
         for builds in _batches({build: own for build, own in lacking.items() if own}):
             artifacts = [one for build in builds for one in lacking[build]]
             missed: dict[Artifact, Missed | None] = {}
@@ -70,27 +73,31 @@ class Fetcher:
         spool.clear()
         return self._tally
 
-    def _lacking(self, progress: Progress) -> dict[PastBuild, list[Artifact]]:
-        """The builds that are not done, each with the artifacts that it still has to give."""
+    def _lacking(self, progress: Progress) -> tuple[dict[PastBuild, list[Artifact]], list[Entry]]:
+        """The builds that are not done, each with the artifacts that it still has to give, and what the list shows."""
         wanted, tally = self._wanted, self._tally
-        settled, builds = self._ledger.ids(["loaded"] if wanted.again else None), []
+        settled, listed = self._ledger.ids(["loaded"] if wanted.again else None), []
         for build in self._provider.builds(wanted.since, wanted.workflows):
-            tally.found_builds += 1
-            progress("Listing builds", tally.found_builds, 0)
-            builds += [] if self._mark(build) in settled else [build]
-        tally.known_builds = tally.found_builds - len(builds)
+            listed.append(build)
+            progress("Listing builds", len(listed), 0)
+        builds = [build for build in listed if self._mark(build) not in settled]
+        tally.found_builds, tally.known_builds = len(listed), len(listed) - len(builds)
         found = {}
         for done, artifacts in enumerate(self._provider.artifacts(builds)):
             progress("Listing artifacts", done, len(builds))
             found[builds[done]] = [one for one in artifacts if matches(wanted.artifacts, one.name)]
+        biased, always = only_on_failure(listed, [one for own in found.values() for one in own], self._ledger)
+        biased = {} if wanted.again else biased
+        for label in biased.values():
+            tally.passed_over[_BIASED].append(label)
         lacking = {}
         for build, own in found.items():
             # A build that recorded itself did so from the same artifacts, but a re-run may have come since.
             is_plain = all(one.attempt == 1 and one.id not in settled for one in own)
             is_recorded = (build.name, build.commit_sha) in self._recorded and is_plain and not wanted.again
             tally.known_builds += is_recorded
-            lacking[build] = [] if is_recorded else [one for one in own if one.id not in settled]
-        return lacking
+            lacking[build] = [] if is_recorded else [one for one in own if one.id not in settled and one not in biased]
+        return lacking, always
 
     def _worth_it(self, artifacts: Sequence[Artifact]) -> list[Artifact]:
         if self._wanted.artifacts:
@@ -126,12 +133,12 @@ class Fetcher:
         tally.builds += len({piece.artifact.build.name for piece in filed.pieces})
         for piece in filed.pieces:
             tally.workflows[piece.run.suite].add(piece.artifact.build.workflow)
-            tally.series[piece.run.series].update([piece.label] if piece.artifact.attempt == 1 else [])
+        tally.note([(piece.run, piece.artifact.build, piece.label) for piece in filed.pieces])
         empty = {entry.artifact for entry in filed.entries if entry.outcome == "no report"}
         for reason, artifacts in (
             ("as expired", gone),
             ("as holding no report", [one for one in arrived if one.id in empty]),
-            ("as damaged or unreadable", list(filed.faults)),
+            ("as damaged or unusable", list(filed.faults)),
             ("until the next fetch, as the download failed", list(failed)),
         ):
             for artifact in artifacts:

@@ -2,25 +2,30 @@
 
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import polars as pl
 from msgspec.structs import replace
 
 from ciintel_analytics.ci.apis.builds import Artifact
 from ciintel_analytics.ci.job import Job
 from ciintel_analytics.ingest.assemble import assemble
-from ciintel_analytics.ingest.fetching import legs
+from ciintel_analytics.ingest.fetching.labels import label_of, labels_of
 from ciintel_analytics.ingest.fetching.ledger import Entry, Ledger
-from ciintel_analytics.ingest.fetching.pieces import Piece, repeating, split, without_copies
+from ciintel_analytics.ingest.fetching.pieces import Piece, repeating, samples, split, without_copies
+from ciintel_analytics.ingest.fetching.sightings import SAMPLE, Sighting, decide
 from ciintel_analytics.ingest.fetching.spool import Spool
 from ciintel_analytics.ingest.grouping import DEFAULT_SUITE
 from ciintel_analytics.ingest.inputs import Flags, Upload
 from ciintel_analytics.ingest.load import Load
+from ciintel_analytics.ingest.records import Records
 from ciintel_analytics.model.runs import MERGED_UNNAMED, Part, Run, RunFacts
-from ciintel_analytics.model.secrets import masked
+
+_ALIKE = (
+    "ran the same tests, and nothing shows them to be different legs of a matrix. "
+    "If every build does that, leave one out with --artifact or --ignore, or give each a variant in a run.json"
+)
 
 
 class Filed(NamedTuple):
@@ -30,11 +35,6 @@ class Filed(NamedTuple):
     entries: Sequence[Entry]
     faults: Mapping[Artifact, str]
     """Why each damaged artifact is left out."""
-
-
-def labels_of(artifacts: Sequence[Artifact]) -> dict[Artifact, str]:
-    labels = [legs.label_of(one.name, one.build.name, one.build.commit_sha) for one in artifacts]
-    return dict(zip(artifacts, masked(pl.Series(labels, dtype=pl.String)), strict=True))
 
 
 def file(artifacts: Sequence[Artifact], spool: Spool, ledger: Ledger, flags: Flags, job: Job) -> Filed:
@@ -50,27 +50,25 @@ def file(artifacts: Sequence[Artifact], spool: Spool, ledger: Ledger, flags: Fla
     def path_of(part: Part) -> str:
         owner = by_folder[found[1]] if (found := inside.search(part.source)) else None
         path = inside.sub("", part.source).replace("\\", "/")
-        return legs.label_of(path, owner.build.name, owner.build.commit_sha) if owner else path
+        return label_of(path, owner.build) if owner else path
 
     whole = [Piece(by_folder[run.run], labels[by_folder[run.run]], run) for run in load.runs]
     whole = [piece for piece in whole if piece.artifact not in faults]
-    pieces = split(without_copies(whole), load.records, path_of, ledger.labels())
+    pieces = split(without_copies(whole, load.records), load.records, path_of, ledger.labels())
     suites = {} if flags.facts.suite else _suites(pieces, ledger)
     pieces = [_in_suite(piece, suites) for piece in pieces]
     pairs = repeating(pieces, load.records)
-    variants = _variants(pieces, pairs, ledger)
+    decided = _variants(pieces, pairs, load.records, ledger)
+    variants = {piece: entry.variant or None for piece, entry in decided.items()}
     for one, other in pairs:
         if variants.get(one) == variants.get(other):
-            why = f"{one.label} and {other.label} ran the same tests, and their names do not tell them apart"
+            who = f"{one.label} and {other.label}" if one.label != other.label else "two reports of that name"
+            why = f"{who} {_ALIKE}"
             faults |= {one.artifact: why, other.artifact: why}
 
     filed = [_as_filed(piece, variants.get(piece)) for piece in pieces if piece.artifact not in faults]
     entries = [Entry(f"workflow {workflow}", "named", workflow, suite=suite) for workflow, suite in suites.items()]
-    entries += [
-        Entry(piece.artifact.id, "loaded", piece.artifact.build.workflow, piece.label, piece.run.suite, variant)
-        for piece, variant in variants.items()
-        if piece.artifact not in faults
-    ]
+    entries += [entry for piece, entry in decided.items() if piece.artifact not in faults]
     with_reports = {piece.artifact for piece in whole}
     entries += [
         Entry(
@@ -105,11 +103,15 @@ def _upload(artifact: Artifact, spool: Spool) -> Upload:
 
 def _is_nameless(piece: Piece) -> bool:
     """A run.json that names no suite means the default one, as it does to the gate."""
-    return piece.run.suite == DEFAULT_SUITE and not any(shard.folder for shard in piece.run.shards)
+    return piece.run.suite == DEFAULT_SUITE and not _is_described(piece)
+
+
+def _is_described(piece: Piece) -> bool:
+    return any(shard.folder for shard in piece.run.shards)
 
 
 def _suites(pieces: Sequence[Piece], ledger: Ledger) -> dict[str, str]:
-    """By workflow. The one that reports most often is the default suite, which a bare `gate` asks for."""
+    """By workflow. The default suite is the one with the most builds, and then reports, among the first few."""
     suites = ledger.suites()
     builds = {piece.artifact.build for piece in pieces if _is_nameless(piece)}
     on_branch = Counter(build.workflow for build in builds if not build.pull_request)
@@ -126,24 +128,50 @@ def _in_suite(piece: Piece, suites: Mapping[str, str]) -> Piece:
     return replace(piece, run=replace(piece.run, suite=suite)) if suite else piece
 
 
-def _variants(pieces: Sequence[Piece], pairs: Sequence[tuple[Piece, Piece]], ledger: Ledger) -> dict[Piece, str]:
-    """For the pieces that do not name their own."""
-    groups = defaultdict(list)
-    for piece in (piece for piece in pieces if not piece.run.variant):
-        groups[piece.artifact.build.workflow, piece.run.suite].append(piece)
-    found: dict[Piece, str] = {}
-    for (workflow, suite), group in groups.items():
-        members = set(group)
-        apart = {(one.label, other.label) for one, other in pairs if one in members and one.label != other.label}
-        by_label = legs.variants_of({piece.label for piece in group}, apart, ledger.variants(workflow, suite))
-        found |= {piece: by_label[piece.label] for piece in group}
-    return found
+def _variants(
+    pieces: Sequence[Piece], pairs: Sequence[tuple[Piece, Piece]], records: Records, ledger: Ledger
+) -> dict[Piece, Entry]:
+    """For the pieces that do not name their own. Those with a run.json have none, unless a build's tests demand it."""
+    repeated = {(piece.artifact.build.workflow, piece.label) for pair in pairs for piece in pair}
+    had_legs = {(entry.workflow, entry.label) for entry in ledger.filed() if entry.variant}
+    pieces = [
+        piece
+        for piece in pieces
+        if not piece.run.variant
+        and (not _is_described(piece) or (piece.artifact.build.workflow, piece.label) in repeated | had_legs)
+    ]
+    entries = {
+        piece: Entry(
+            piece.artifact.id,
+            "loaded",
+            piece.artifact.build.workflow,
+            piece.label,
+            piece.run.suite,
+            build=f"{piece.artifact.build.name} {piece.run.parts[0].attempt}",
+            pull_request=piece.artifact.build.pull_request,
+            digest=" ".join(sorted(sample)),
+        )
+        for piece, sample in samples(pieces, records, SAMPLE).items()
+    }
+    seen = {piece: _sighting(entry) for piece, entry in entries.items()}
+    for suite in {piece.run.suite for piece in pieces}:
+        own = {piece: one for piece, one in seen.items() if piece.run.suite == suite}
+        met = [sorted([own[a], own[b]]) for a, b in pairs if a in own and b in own and (own[a].sample or own[b].sample)]
+        repeats = [(one.build, (one.name, other.name)) for one, other in met if one.name != other.name]
+        variants = decide(list(own.values()), [_sighting(one) for one in ledger.filed() if one.suite == suite], repeats)
+        entries |= {piece: entries[piece]._replace(variant=variants[one.name]) for piece, one in own.items()}
+    return entries
+
+
+def _sighting(entry: Entry) -> Sighting:
+    name, sample = f"{entry.workflow} {entry.label}", frozenset((entry.digest or "").split())
+    return Sighting(name, entry.workflow or "", entry.build or "", bool(entry.pull_request), sample, entry.variant)
 
 
 def _as_filed(piece: Piece, variant: str | None) -> Piece:
     run, build = piece.run, piece.artifact.build
     is_unnamed_merge = build.tests_merge and run.commit_sha == build.commit_sha
-    is_described = any(shard.folder for shard in run.shards) and not build.is_foreign
+    is_described = _is_described(piece) and not build.is_foreign
     metadata = (*run.metadata, MERGED_UNNAMED) if is_unnamed_merge and not is_described else run.metadata
     return replace(piece, run=replace(run, run=build.name, variant=variant or run.variant, metadata=metadata))
 

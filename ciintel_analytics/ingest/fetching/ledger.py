@@ -8,8 +8,9 @@ import polars as pl
 
 from ciintel_analytics.model.frames import DOWNLOADS
 
-Outcome = Literal["loaded", "no report", "expired", "damaged", "done", "named"]
-"""The first four are an artifact's. A build is `done`, and a workflow has been `named` as a suite."""
+Outcome = Literal["loaded", "no report", "expired", "damaged", "done", "named", "always"]
+"""The first four are an artifact's. A build is `done`, and a workflow has been `named` as a suite. A kind of artifact
+is uploaded `always` if a build that passed had one."""
 _TRIES = 3
 
 
@@ -20,6 +21,10 @@ class Entry(NamedTuple):
     label: str | None = None
     suite: str | None = None
     variant: str | None = None
+    build: str | None = None
+    pull_request: str | None = None
+    digest: str | None = None
+    """A sample of its tests."""
 
 
 class Ledger:
@@ -45,10 +50,9 @@ class Ledger:
         named = sorted((e.workflow or "", e.suite or "") for e in self._entries if e.outcome == "named")
         return dict(named)
 
-    def variants(self, workflow: str, suite: str) -> dict[str, str]:
-        """By label. A label that was first taken for a shard can have turned out to be a leg."""
-        own = (e for e in self._entries if (e.workflow, e.suite) == (workflow, suite) and e.variant is not None)
-        return dict(sorted({(e.label or "", e.variant or "") for e in own}, key=lambda pair: (len(pair[1]), pair)))
+    def filed(self) -> list[Entry]:
+        """The pieces whose variants were ours to decide."""
+        return [entry for entry in self._entries if entry.variant is not None]
 
     def useless(self) -> set[tuple[str | None, str | None]]:
         """The workflows and labels of artifacts that have held no report, time and again."""

@@ -7,15 +7,25 @@ legs' names differ are the variant, which then also holds for a build in which o
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from itertools import combinations
 from typing import NamedTuple
 
+from ciintel_analytics.ingest.fetching.labels import WORD
+
 Pair = tuple[str, str]
-_WORD = re.compile(r"[^\W_]+(?:\.[0-9]+)*\+*")
 _NUMBERED = re.compile(r"([a-z]*)([0-9]{1,3})(?:of[0-9]+)?", re.IGNORECASE)
-_OF_ONE_BUILD = re.compile(
-    r"(?<![^\W_])(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{6,}|[0-9a-f]{40})(?![^\W_])"
-)
+
+
+class Evidence(NamedTuple):
+    """About pairs of labels."""
+
+    repeating: Collection[Pair] = ()
+    """They run the same tests in one build."""
+    alike: Collection[Pair] = ()
+    """They run the same tests, and never in one build."""
+    beside: Mapping[str, Collection[str]] = {}
+    """For each label, the others of its builds that run other tests."""
+    apart: Collection[Pair] = ()
+    """They are known to be of different variants."""
 
 
 class _Word(NamedTuple):
@@ -25,36 +35,32 @@ class _Word(NamedTuple):
     number: int | None = None
 
 
-def label_of(name: str, build: str, commit: str | None) -> str:
-    """An artifact's name without what changes from build to build."""
-
-    def kept(word: re.Match[str]) -> str:
-        is_own = (word[0] == build and len(build) > 3) or (len(word[0]) >= 7 and (commit or "").startswith(word[0]))
-        return "" if is_own else word[0]
-
-    return _WORD.sub(kept, _OF_ONE_BUILD.sub("", name)).strip(" -_") or "artifact"
-
-
-def variants_of(labels: Collection[str], repeating: Collection[Pair], known: Mapping[str, str]) -> dict[str, str]:
-    """Each label's variant. The `repeating` pairs ran the same tests in one build. What is `known` stays, if it can."""
-    refuted = {label for pair in repeating if len({known.get(one, one) for one in pair}) == 1 for label in pair}
+def variants_of(labels: Collection[str], evidence: Evidence, known: Mapping[str, str]) -> dict[str, str]:
+    """Each label's variant. What is `known` stays, unless the evidence refutes it."""
+    differing = [*evidence.repeating, *evidence.alike]
+    refuted = {label for pair in differing if len({known.get(one, one) for one in pair}) == 1 for label in pair}
     known = {label: variant for label, variant in known.items() if label not in refuted}
     if known.keys() >= set(labels):
         return {label: known[label] for label in labels}
-    apart = [*repeating, *(pair for pair in combinations(known, 2) if known[pair[0]] != known[pair[1]])]
-    words = _without_counters({label: _words(label) for label in {*labels, *known}}, apart)
-    telling = _telling(words, apart)
+    everyone = {*labels, *known, *refuted, *(label for pair in (*differing, *evidence.apart) for label in pair)}
+    words = _without_counters({label: _words(label) for label in everyone}, [*evidence.repeating, *evidence.apart])
+    telling = _telling(words, [*differing, *evidence.apart])
     keys = {label: tuple(word.text for word in own if word in telling) for label, own in words.items()}
+    # A shard whose name says nothing of a leg belongs to the only one that it runs with.
+    in_legs = {label for pair in differing for label in pair}
+    for label in sorted(label for label in everyone - in_legs if not keys[label]):
+        companions = {keys[other] for other in evidence.beside.get(label, ()) if other in keys} - {()}
+        keys[label] = companions.pop() if len(companions) == 1 else ()
     names = {keys[label]: variant for label, variant in sorted(known.items())}
     for label in sorted(set(labels) - known.keys()):
         name = "-".join(keys[label])
-        names.setdefault(keys[label], label if name in names.values() else name)
+        names.setdefault(keys[label], "-".join(word.text for word in words[label]) if name in names.values() else name)
     return {label: known.get(label, names[keys[label]]) for label in labels}
 
 
 def _words(label: str) -> list[_Word]:
     words, seen = [], Counter[str]()
-    for text in reversed(_WORD.findall(re.sub(r"\.(xml|json|trx|zip)\b", "", label))):
+    for text in reversed(WORD.findall(re.sub(r"\.(xml|json|trx|zip)\b", "", label))):
         if found := _NUMBERED.fullmatch(text):
             words.append(_Word(text, (found[1], seen[found[1]]), int(found[2])))
             seen[found[1]] += 1

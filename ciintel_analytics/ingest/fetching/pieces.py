@@ -13,9 +13,12 @@ from msgspec.structs import replace
 
 from ciintel_analytics.ci.apis.builds import Artifact
 from ciintel_analytics.ingest.records import Records
+from ciintel_analytics.model.frames import STATUS
 from ciintel_analytics.model.runs import Part, Run
 
 _WORD_BITS = 62
+_MOST_LEGS = 100
+_NO_ROWS = pl.DataFrame(schema={"part": pl.UInt32, "test": pl.UInt32, "status": STATUS, "duration_ms": pl.Float64})
 
 
 class Piece(Struct, frozen=True, eq=False):
@@ -52,32 +55,49 @@ def split(
     ]
     pieces = [one for piece in pieces for one in parted(piece, lambda part: part.attempt, is_named=False)]
     for key in keys:
-        repeating = _repeating_themselves([piece for piece in pieces if len(piece.run.parts) > 1], records)
+        repeating = _repeating_themselves(pieces, records)
         above = {label[:at] for label in known for at, letter in enumerate(label) if letter == "/"}
         labels = above | {piece.label for piece in repeating}
-        pieces = [one for piece in pieces for one in (parted(piece, key) if piece.label in labels else [piece])]
+        parts = {piece: list(parted(piece, key)) for piece in pieces if piece.label in labels}
+        parts = {piece: some for piece, some in parts.items() if len(some) <= _MOST_LEGS}
+        pieces = [one for piece in pieces for one in parts.get(piece, [piece])]
     return pieces
 
 
-def without_copies(pieces: Sequence[Piece]) -> list[Piece]:
-    """Less an artifact that only gathers the very files of smaller ones."""
-    files: defaultdict[tuple[str, int], defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for piece in pieces:
-        files[piece.artifact.build.name, piece.artifact.attempt][piece.artifact.id] += (
-            p.digest for p in piece.run.parts
-        )
-    copies = {
-        id
-        for build in files.values()
-        for id, own in build.items()
-        if len(own) > 1
-        and set(own) <= {digest for other in build.values() if len(other) < len(own) for digest in other}
-    }
-    return [piece for piece in pieces if piece.artifact.id not in copies]
+def without_copies(pieces: Sequence[Piece], records: Records) -> list[Piece]:
+    """Less one that only gathers smaller ones: their very files, or their results with the same durations."""
+    rows = _executed(pieces, records, "status", "duration_ms")
+    builds = pl.Series([f"{piece.artifact.build.name} {piece.artifact.attempt}" for piece in pieces], dtype=pl.String)
+    files = {part.code: part.digest for piece in pieces for part in piece.run.parts}
+    is_timed = pl.col("duration_ms").n_unique().over("piece") > 1
+    file = pl.col("part").replace_strict(files, return_dtype=pl.String).hash()
+    result = pl.struct("test", "status", pl.when(is_timed).then(pl.col("duration_ms").hash()).otherwise(file))
+    rows = rows.select(
+        "piece", build=builds.hash().gather(rows["piece"]), result=result.hash(), size=pl.len().over("piece")
+    )
+    rows = rows.with_columns(is_copied=pl.col("size") > pl.col("size").min().over("build", "result"))
+    copies = set(rows.group_by("piece").agg(pl.col("is_copied").all()).filter("is_copied")["piece"])
+    return [piece for index, piece in enumerate(pieces) if index not in copies]
+
+
+def samples(pieces: Sequence[Piece], records: Records, size: int) -> dict[Piece, frozenset[str]]:
+    """The least ids of the tests that each ran, shortened. Empty where none passed, as after a broken import."""
+    rows = _executed(pieces, records, "status").filter((pl.col("status") == "passed").any().over("piece"))
+    ids = records.tests["test_id"].str.head(6)
+    order = ids.rank("ordinal")
+    least = (
+        rows.select("piece", rank=order.gather(rows["test"]))
+        .unique()
+        .group_by("piece")
+        .agg(pl.col("rank").bottom_k(size))
+    )
+    ranked = ids.sort().to_list()
+    found = {pieces[index]: frozenset(ranked[rank - 1] for rank in ranks) for index, ranks in least.iter_rows()}
+    return {piece: found.get(piece, frozenset()) for piece in pieces}
 
 
 def repeating(pieces: Sequence[Piece], records: Records) -> list[tuple[Piece, Piece]]:
-    """The pairs that cannot be shards of one run."""
+    """The pairs that cannot be shards of one run. A piece whose own files cannot is paired with itself."""
     tests = dict.fromkeys(pieces, 0)
     words = _executed(pieces, records).select("piece", "test").unique()
     words = words.group_by("piece", word=pl.col("test") // _WORD_BITS).agg(
@@ -88,7 +108,8 @@ def repeating(pieces: Sequence[Piece], records: Records) -> list[tuple[Piece, Pi
     companies: defaultdict[object, dict[Piece, int]] = defaultdict(dict)
     for piece, own in tests.items():
         companies[piece.company][piece] = own
-    return [pair for company in companies.values() for pair in _repeating_in(company)]
+    pairs = [pair for company in companies.values() for pair in _repeating_in(company)]
+    return pairs + [(piece, piece) for piece in _repeating_themselves(pieces, records)]
 
 
 def _repeating_in(tests: dict[Piece, int]) -> Iterator[tuple[Piece, Piece]]:
@@ -109,16 +130,16 @@ def _repeating_in(tests: dict[Piece, int]) -> Iterator[tuple[Piece, Piece]]:
 
 
 def _repeating_themselves(pieces: Sequence[Piece], records: Records) -> set[Piece]:
-    if not pieces:
+    if not (pieces := [piece for piece in pieces if len(piece.run.parts) > 1]):
         return set()
     rows = _executed(pieces, records).unique().with_columns(shared=pl.len().over("piece", "test") > 1)
     parts = rows.group_by("piece", "part").agg(pl.col("shared").mean()).filter(pl.col("shared") >= 0.5)
     return {pieces[index] for index in parts["piece"]}
 
 
-def _executed(pieces: Sequence[Piece], records: Records) -> pl.DataFrame:
-    """Rows of `part`, `test` and `piece`, which is a place in `pieces`."""
+def _executed(pieces: Sequence[Piece], records: Records, *more: str) -> pl.DataFrame:
+    """Rows of `part`, `test`, these columns and `piece`, which is a place in `pieces`."""
     owners = [(part.code, index) for index, piece in enumerate(pieces) for part in piece.run.parts]
     owned = pl.DataFrame(owners, {"part": pl.UInt32, "piece": pl.UInt32}, orient="row")
-    ran = [frame.filter(pl.col("status") != "skipped").select("part", "test") for frame in records.frames]
-    return pl.concat([pl.DataFrame(schema={"part": pl.UInt32, "test": pl.UInt32}), *ran]).join(owned, on="part")
+    rows = pl.concat([_NO_ROWS, *records.frames], how="diagonal").filter(pl.col("status") != "skipped")
+    return rows.select("part", "test", *more).join(owned, on="part")

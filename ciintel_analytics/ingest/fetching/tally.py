@@ -1,11 +1,16 @@
 """What a fetch did, for the caller."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
 
+from ciintel_analytics.ci.apis.builds import PastBuild
 from ciintel_analytics.model.phrases import count, listed
+from ciintel_analytics.model.runs import Run, Series
+
+_NEWEST = 3
 
 
 @dataclass
@@ -20,8 +25,10 @@ class Fetched:
     """Those that had been fetched or recorded before."""
     results: int = 0
     downloads: int = 0
-    series: dict[tuple[str, str], set[str]] = field(default_factory=lambda: defaultdict(set), repr=False)
-    """For each suite and variant, the names of the artifacts that make up its runs."""
+    series: dict[Series, list[str]] = field(default_factory=dict, repr=False)
+    """For each suite and variant, the labels of the artifacts that make up one of its runs."""
+    usual: Counter[Series] = field(default_factory=Counter, repr=False)
+    """How often each ran in the newest builds of a branch."""
     workflows: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set), repr=False)
     """By suite."""
     passed_over: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -29,9 +36,29 @@ class Fetched:
     flaky: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
     regressions: pl.DataFrame = field(default_factory=pl.DataFrame, repr=False)
 
+    def note(self, pieces: Sequence[tuple[Run, PastBuild, str]]) -> None:
+        """Take in a batch's runs, each with its build and label. The first batch has the newest."""
+        labels = defaultdict(list)
+        for run, build, label in sorted(
+            pieces, key=lambda one: (not one[1].pull_request, one[1].started_at), reverse=True
+        ):
+            labels[run.series, build, run.parts[0].attempt].append(
+                label.removeprefix("test results/").removesuffix(".xml")
+            )
+        for (series, _, _), names in sorted(labels.items(), key=lambda item: item[0][2]):
+            self.series.setdefault(series, sorted(names))
+        if not self.usual:
+            runs = dict.fromkeys((series, build) for series, build, _ in labels)
+            newest = {
+                suite: [*dict.fromkeys(b for s, b in runs if s.suite == suite)][:_NEWEST] for suite in self.workflows
+            }
+            self.usual.update(series for series, build in runs if build in newest[series.suite])
+
     def __str__(self) -> str:
         if self.builds:
             lines = [f"Fetched {count(self.builds, 'build')} with {count(self.results, 'result')} from {self.project}."]
+        elif self.passed_over:
+            lines = [f"No new results came from {self.project}."]
         elif self.known_builds:
             lines = [f"Nothing new in {self.project}."]
         elif self.found_builds:
@@ -43,7 +70,7 @@ class Fetched:
         for suite, workflows in sorted(self.workflows.items()):
             lines.append(f"Suite {suite}" + (f", from the workflow {listed(workflows)}:" if any(workflows) else ":"))
             for (own, variant), names in sorted(self.series.items()):
-                made = f"{len(names)} shards, {listed(names, 4)}" if len(names) > 1 else min(names, default="re-runs")
+                made = f"{len(names)} shards, {listed(names, 4)}" if len(names) > 1 else names[0]
                 lines += [f"  {f'variant {variant}' if variant else 'no variant'}: {made}"] * (own == suite)
         if len(self.series) > len(self.workflows) or any(len(names) > 1 for names in self.series.values()):
             lines.append("Reports that ran the same tests were taken for the legs of a matrix, and others for shards.")

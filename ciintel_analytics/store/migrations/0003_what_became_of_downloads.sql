@@ -5,3 +5,5 @@ ALTER TABLE download_facts ADD COLUMN workflow VARCHAR;
 ALTER TABLE download_facts ADD COLUMN label VARCHAR;
 ALTER TABLE download_facts ADD COLUMN suite VARCHAR;
 ALTER TABLE download_facts ADD COLUMN variant VARCHAR;
+ALTER TABLE download_facts ADD COLUMN build VARCHAR;
+ALTER TABLE download_facts ADD COLUMN pull_request VARCHAR;
