@@ -165,15 +165,21 @@ class _Source:
             return {}
         from_ci = self.build and self.build.default_branch  # <remote>/HEAD is only as new as the clone
         branch = repository.current_branch(self.repo)
-        if self.build and self.build.checks_out_any:  # a job can merge or reset anything onto the local branch
-            is_as_told = self.head and (self.head.sha == self.build.commit or self.build.pull_request)
-            branch = self.build.branch if is_as_told else UNMERGED
+        if self.build and self.build.checks_out_any:
+            branch = self._branch_of_any(self.repo, self.build, branch or self.build.branch)
         return {
             "branch": branch,
             "base_branch": self.base,
             "default_branch": from_ci or repository.default_branch(self.repo, self.remote),
             "repository_url": repository.forge_url(self.repo, self.remote),
         }
+
+    def _branch_of_any(self, repo: pygit2.Repository, build: variables.Build, local: str | None) -> str | None:
+        """A job can merge or reset anything onto its local branch, so only the remote's shows what that holds."""
+        head = self.head and self.head.sha
+        if build.pull_request or head == build.commit:
+            return build.branch
+        return local if repository.merge_base(repo, f"{self.remote}/{local}", "HEAD") == head else UNMERGED
 
     def fork(self) -> _Fields:
         fields = {"fork_point": self.fork_point}

@@ -139,7 +139,7 @@ def _github() -> Build:
         return replace(
             build, commit=None, branch=UNMERGED, pull_request=event.get("issue.number") or UNKNOWN, checks_out_any=True
         )
-    return build
+    return replace(build, checks_out_any=name not in (None, "push") and not build.pull_request)
 
 
 def _after_workflow(build: Build, event: GitHubEvent) -> Build:

@@ -60,7 +60,7 @@ class Keeping(Listings):
         reading = reading_flags(checkout.settings, ignore, scorer, pass_score)
         flags = Flags.given(**named, attempt=attempt, started_at=started_at, each=each, metadata=metadata, **reading)
         load = assemble(inputs, flags, Job(checkout), skip_bad=skip_bad, progress=progress)
-        return self._place.add(lambda store: ingest(store, load, checkout, skip_bad, progress), progress)
+        return self._place.add(lambda store: ingest(store, load, checkout, skip_bad, progress), load.runs, progress)
 
     def fetch(
         self,
@@ -102,7 +102,7 @@ class Keeping(Listings):
         from ciintel_analytics.store.ingest import backfill
 
         checkout, start = self._place.checkout(repo), start_of(since, datetime.now(UTC))
-        return self._place.add(lambda store: backfill(store, checkout, start, progress), progress)
+        return self._place.add(lambda store: backfill(store, checkout, start, progress), progress=progress)
 
     def record_selection(self, selection: "Selection") -> "LoadSummary":
         """Store a selection, for the `selection` audit and so that the gate expects only those tests."""

@@ -1,7 +1,7 @@
 """Where a history is, and the checkout that goes with it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from ciintel_analytics.analysis.session import Session, opened
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.progress import Progress, silent
+from ciintel_analytics.model.runs import Run
 
 if TYPE_CHECKING:
     from ciintel_analytics.store.summary import LoadSummary
@@ -50,22 +51,28 @@ class Place(Struct, frozen=True):
             )
         return Path(self.location)
 
-    def add(self, load: Callable[[Path], "LoadSummary"], progress: Progress = silent) -> "LoadSummary":
-        """Load into the store. For an export, load into an empty store and export that."""
+    def add(
+        self, load: Callable[[Path], "LoadSummary"], runs: Sequence[Run] = (), progress: Progress = silent
+    ) -> "LoadSummary":
+        """Load into the store. For an export, load into a store of what it has of these `runs`, and export that."""
         if not self.is_export:
             return load(self.store)
         import tempfile
         from dataclasses import replace
 
+        from ciintel_analytics.store import access, writer
+        from ciintel_analytics.store.export.merging import held_of
         from ciintel_analytics.store.export.writing import write_export
 
         with tempfile.TemporaryDirectory(prefix="ciintel-") as folder:
-            summary = load(store := Path(folder, "new.duckdb"))
-            exported = write_export(store, self.location, progress)
-        if not exported.files:
-            return type(summary)(self.location, summary.runs, unchanged_runs=len(summary.runs), skipped=summary.skipped)
-        held = summary.new_runs - exported.runs
-        return replace(summary, store=self.location, new_runs=exported.runs, unchanged_runs=held)
+            store = Path(folder, "new.duckdb")
+            if runs and (held := held_of(self.location, runs)):
+                with access.writing(store) as database:
+                    writer.write(database, held)
+            summary = load(store)
+            if write_export(store, self.location, progress).files:
+                return replace(summary, store=self.location)
+        return type(summary)(self.location, summary.runs, unchanged_runs=len(summary.runs), skipped=summary.skipped)
 
     def checkout(self, repo: str | Path | None = None) -> Checkout:
         """A new one for each call, since the repository and its settings change between calls."""

@@ -33,12 +33,15 @@ ciintel-test-pytest:
       ciintel-analytics metadata --skip-diffs --metadata shard="$CI_JOB_NAME" > "$REPORTS/run.json"
     - "python -m pip install -e . pytest"
     - |
+      log=$(mktemp)
       set +e
       (
         set -e
-        python -m pytest --junitxml="$REPORTS/junit.xml"
-      )
-      code=$?
+        python -m pytest --junitxml="$REPORTS/junit.xml" --maxfail=0
+      ) 2>&1 | tee "$log"
+      code=${PIPESTATUS[0]}
+      # Beside a failed test, which the gate may excuse, only the output shows such a failure.
+      if [ "$code" -eq 1 ] && grep -E 'Required test coverage of .* not reached' "$log"; then code=2; fi
       set -e
       # The exit code tells the gate of a failure that the report lacks, such as a coverage limit.
       ciintel-analytics metadata --skip-diffs --metadata shard="$CI_JOB_NAME" --metadata exit_code="$code" > "$REPORTS/run.json"

@@ -41,12 +41,15 @@ jobs:
           python -m pip install -e . pytest
       - name: Test
         run: |
+          log=$(mktemp)
           set +e
           (
             set -e
-            python -m pytest --junitxml="$REPORTS/junit.xml"
-          )
-          code=$?
+            python -m pytest --junitxml="$REPORTS/junit.xml" --maxfail=0
+          ) 2>&1 | tee "$log"
+          code=${PIPESTATUS[0]}
+          # Beside a failed test, which the gate may excuse, only the output shows such a failure.
+          if [ "$code" -eq 1 ] && grep -E 'Required test coverage of .* not reached' "$log"; then code=2; fi
           set -e
           # The exit code tells the gate of a failure that the report lacks, such as a coverage limit.
           ciintel-analytics metadata --skip-diffs --metadata shard="$SHARD" --metadata exit_code="$code" > "$REPORTS/run.json"
@@ -94,7 +97,7 @@ jobs:
         run: |
           if [ "$TEST_JOBS" != success ]; then # it may have left nothing behind
             mkdir -p ciintel-reports/failed
-            ciintel-analytics metadata --skip-diffs --metadata shard="a test job that failed" > ciintel-reports/failed/run.json
+            ciintel-analytics metadata --skip-diffs --metadata shard="the shard that failed" > ciintel-reports/failed/run.json
           fi
           ciintel-analytics gate --current ciintel-reports --format github-actions --comment
 

@@ -39,8 +39,8 @@ def scripts():
         ({"pyproject.toml": "[dependency-groups]\ndev = ['pytest']"}, ["install --group dev pytest"]),
         ({"pytest.ini": "", "uv.lock": ""}, ["uv sync", "uv run"]),
         ({"go.mod": "", "scripts/test_release.py": ""}, ["go test -json"]),
-        ({"package.json": '{"devDependencies": {"vitest": "3"}}', "pnpm-lock.yaml": ""}, ["pnpm exec vitest run"]),
-        ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": ""}, ["npm ci", "jest --ci"]),
+        ({"package.json": '{"devDependencies": {"vitest": "3"}}', "pnpm-lock.yaml": ""}, ["pnpm exec vitest --run"]),
+        ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": ""}, ["npm ci", "npm test -- --ci"]),
         ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew", "test-results"]),
     ],
 )
@@ -48,7 +48,23 @@ def test_the_project_is_installed_and_tested_as_its_files_say(repo, cli, files, 
     repo.commit(files)
     assert cli("init", "github", "--source", "unused").code == 0
     assert [command for command in commands if command not in scripts()] == []
-    assert scripts().count("code=$?") == 1
+    assert scripts().count("set +e") == 1
+
+
+@pytest.mark.parametrize(("required", "version"), [(">=3.99", "3.99"), (">=3.9,<3.10", "3.9"), (">=3.8", None)])
+def test_a_python_that_the_project_allows(repo, cli, required, version):
+    repo.commit({"pyproject.toml": f"[project]\nrequires-python = '{required}'", "test_a.py": ""})
+    cli("init", "github", "--source", "unused")
+    assert 'python-version: "{}"'.format(version or f"3.{sys.version_info.minor}") in TESTS.read_text()
+
+
+def test_what_would_not_work_as_written_is_said(repo, cli):
+    repo.commit({"package.json": '{"scripts": {"test": "tsc && jest"}}', ".gitignore": "*.whl"})
+    said = " ".join(cli("init", "github").out.split())
+    assert ("Carry over" in said, "git add --force" in said, "npx --no -- jest" in scripts()) == (True, True, True)
+    repo.git("branch", "--move", "develop")
+    repo.git("switch", "-c", "add-ci")
+    assert "--branch" in cli("init", "gitlab").err
 
 
 def test_the_default_branch_the_merge_queue_and_no_repository_variable(repo, cli, tmp_path):

@@ -337,3 +337,13 @@ def test_a_shallow_shard_is_not_told_to_fetch_more(origin, tmp_path, caplog):
     clone = origin.clone(tmp_path / "clone", "--depth=1")
     clone.git("remote", "set-head", "origin", "--delete")
     assert (metadata(repo=clone.path, skip_diffs=True)["branch"], caplog.text) == ("topic", "")
+
+
+def test_a_dispatched_job_that_checks_out_other_code_does_not_test_main(origin, tmp_path, setenv):
+    asked_for = origin.git("rev-parse", "HEAD")
+    origin.commit({"later": "x"})
+    clone = origin.clone(tmp_path / "clone")
+    on_github(tmp_path, setenv, "repository_dispatch", {}, GITHUB_SHA=asked_for, GITHUB_REF_NAME="main")
+    assert checkout(clone.path)["branch"] == "main"
+    clone.commit({"unmerged": "x"})
+    assert checkout(clone.path)["branch"] == "(unmerged)"

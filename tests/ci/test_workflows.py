@@ -18,6 +18,7 @@ PROJECT = {
     "test_sum.py": "def test_sum():\n    assert 1\n",
     "test_fetch.py": "import os\n\ndef test_fetch():\n    assert not os.environ.get('NETWORK_DOWN')\n",
     "conftest.py": "import os\n\ndef pytest_sessionfinish(session):\n"
+    "    print(os.environ.get('ALSO_SAYS', ''))\n"
     "    session.exitstatus = int(os.environ.get('EXIT_WITH', session.exitstatus))\n",
 }
 
@@ -80,12 +81,14 @@ def test_a_job_that_fails_for_a_reason_that_its_report_lacks_does_not_pass(actio
     assert run_tests(actions, main, NETWORK_DOWN="1")[0] == 1
     assert actions.run("tests", "record", main)[0] == 0
     request = actions.pull_request({"test_sum.py": "def test_sum():\n    assert 2\n"})
+    uncovered = "FAIL Required test coverage of 90% not reached."
+    assert run_tests(actions, actions.push({}), NETWORK_DOWN="1", ALSO_SAYS=uncovered)[0] == 2
     assert run_tests(actions, request, EXIT_WITH="1")[0] == 0
     code, output, _ = actions.run("tests", "gate", request)
     assert (code, "runner exited with 1" in output) == (1, True)
     run_tests(actions, request, attempt=2)
     code, output, _ = actions.run("tests", "gate", request, attempt=3, values={"needs.test.result": "failure"})
-    assert (code, "a test job that failed" in output) == (3, True)
+    assert (code, "the shard that failed" in output) == (3, True)
 
     _, _, job = actions.run("changed-tests", "select", request)
     assert "pytest=test_sum.py::test_sum" in (job / "OUTPUT").read_text().splitlines()

@@ -183,3 +183,16 @@ def test_an_old_export_that_lost_its_first_upload_keeps_the_later_results():
         assert (
             sorted(ci.open(place).sql("SELECT run_id, name, status FROM results").rows()) == sorted(left.rows()) != []
         )
+
+
+def test_an_old_export_is_not_compacted_while_it_lacks_a_run_that_was_added_to():
+    history = ci.open("later.duckdb")
+    history.ingest(story("P", first=30, suite="later"))
+    history.export("export")
+    manifests = {path: json.loads(path.read_text()) for path in Path("export/manifests").iterdir()}
+    first = max(
+        (one["files"] for one in manifests.values() if one["version"] == 1), key=lambda files: sum(files.values())
+    )
+    Path("export", min(first)).unlink()
+    with pytest.raises(ci.CiintelError, match="first upload is missing"):
+        ci.open("export").compact()

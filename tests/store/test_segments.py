@@ -224,3 +224,42 @@ def test_recording_reads_a_margin_of_commits_and_compacting_closes_the_gaps(repo
     assert commits(history.location) == 700
     ci.open("out").compact()
     assert (commits("out"), set(ci.open("out").runs()["ordered_by"])) == (700, {"ancestry"})
+
+
+def test_another_export_inside_is_left_alone(caplog):
+    record({"a": "P"}, 1)
+    for inner in ("out/evals/", "out/tests/old/"):
+        ci.open(inner).ingest(story("F"))
+    for path in (before := files()):
+        os.utime(path, (0, 0))
+    ci.open("out").compact(drop_broken=True, yes=True)
+    assert (files(), stored(), caplog.text) == (before, ["run-1"], "")
+
+
+def test_compacting_does_not_lose_what_waits_for_a_missing_upload(history):
+    junit("job/r.xml", {"a": "P"})
+    for more in ({}, {"exit_code": 1}):
+        first = files()
+        history.ingest(write("job/run.json", {"run": "7"} | more).parent)
+        history.export("out")
+    record({"a": "P"}, 1)
+    (missing,) = (path for path in first if "tests" in path.parts)
+    missing.rename("away")
+    with pytest.raises(CiintelError, match="first upload is missing"):
+        ci.open("out").compact()
+    Path("away").rename(missing)
+    ci.open("out").compact()
+    assert len(ci.open("out").sql("FROM run_errors")) == 1
+
+
+def test_recording_straight_into_an_export_knows_the_builds_other_jobs():
+    def job(tests, second, **flags):
+        report = junit(f"{second}.xml", tests, timestamp=f"2026-03-04T10:00:0{second}Z")
+        return ci.open("out/").ingest(report, run="7", **flags)
+
+    job({"a": "F"}, 1)
+    assert job({"b": "P"}, 2).joined_runs == 1
+    with pytest.raises(CiintelError, match="not shards"):
+        job({"a": "P"}, 3)
+    assert job({"a": "P"}, 4, attempt=2).flaky == 1
+    assert ("Nothing new" in str(job({"b": "P"}, 2)), len(pl.read_parquet("out/results/**/*.parquet"))) == (True, 3)

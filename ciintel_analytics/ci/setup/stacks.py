@@ -1,6 +1,7 @@
 """How a project installs itself and runs its tests, as far as its files tell."""
 
 import json
+import re
 import shlex
 import sys
 import tomllib
@@ -27,6 +28,23 @@ class Stack(NamedTuple):
     action: str | None = None
     """For GitHub, with its `inputs`."""
     inputs: Mapping[str, str] = {}
+    other_failures: str | None = None
+    """A pattern for what the runner prints of a failure that belongs to no test."""
+    caveat: str | None = None
+
+
+class _Runner(NamedTuple):
+    flags: str
+    other_failures: str
+
+
+_NODE = {
+    "vitest": _Runner(
+        '--run --bail=0 --reporter=default --reporter=json --outputFile.json="$REPORTS/vitest.json"',
+        "Vitest caught .* unhandled error|Coverage for .* does not meet",
+    ),
+    "jest": _Runner('--ci --bail=0 --json --outputFile="$REPORTS/jest.json"', "Jest: .*(threshold|Uncovered count)"),
+}
 
 
 def stacks_in(root: Path, tracked: Sequence[str]) -> list[Stack]:
@@ -48,19 +66,20 @@ def _python(root: Path, tracked: Sequence[str]) -> Iterator[Stack]:
     is_other = any((root / name).exists() for name in ("go.mod", "package.json", "pom.xml")) and not settings.strip()
     if not ("pytest" in settings or (root / "pytest.ini").exists() or (has_tests and not is_other)):
         return
+    project = _settings(root / "pyproject.toml")
+    tools = project.get("tool", {})
     if (root / "uv.lock").exists():
         install, runner = (
-            ["pip install uv", "uv sync --all-extras --all-groups"],
+            ["pip install uv", "uv sync" + " --all-extras --all-groups" * ("conflicts" not in tools.get("uv", ()))],
             "uv run --no-sync --with pytest python",
         )
     elif (root / "poetry.lock").exists():
         install, runner = (
-            ["pipx install poetry", "poetry install --all-extras", "poetry run pip install pytest"],
+            ["pipx install poetry", "poetry install --all-extras --all-groups", "poetry run pip install pytest"],
             "poetry run python",
         )
     else:
         wanted = [word for name in requirements for word in ("-r", name)]
-        project = _settings(root / "pyproject.toml")
         if {"project", "build-system"} & project.keys() or (root / "setup.py").exists():
             extras = [
                 name for name in _TEST_GROUPS if name in project.get("project", {}).get("optional-dependencies", ())
@@ -71,10 +90,21 @@ def _python(root: Path, tracked: Sequence[str]) -> Iterator[Stack]:
         ]
         install = ["python -m pip install --upgrade pip"] * bool(groups)
         install, runner = [*install, f"python -m pip install {shlex.join([*wanted, *groups, 'pytest'])}"], "python"
-    version = _version(root / ".python-version") or f"{sys.version_info.major}.{sys.version_info.minor}"
-    test = f'{runner} -m pytest --junitxml="$REPORTS/junit.xml"'
-    yield Stack(
-        "pytest", test, install, None, f"python:{version}", "actions/setup-python@v6", {"python-version": version}
+    version = _version(root / ".python-version") or _python_for(
+        project.get("project", {}).get("requires-python")
+        or tools.get("poetry", {}).get("dependencies", {}).get("python")
+    )
+    test = f'{runner} -m pytest --junitxml="$REPORTS/junit.xml" --maxfail=0'
+    python = "actions/setup-python@v6", {"python-version": version}
+    yield Stack("pytest", test, install, None, f"python:{version}", *python, "Required test coverage of .* not reached")
+
+
+def _python_for(required: object) -> str:
+    """This one, unless the project's least is newer or it sets an upper limit."""
+    least = re.search(r"(?:>=|==|~=?|\^)\s*3\.([0-9]+)", text := str(required))
+    is_capped = re.search(r"<\s*=?\s*3|==|~", text)
+    return (
+        f"3.{least[1] if least and (is_capped or int(least[1]) > sys.version_info.minor) else sys.version_info.minor}"
     )
 
 
@@ -88,23 +118,26 @@ def _node(root: Path) -> Iterator[Stack]:
     package = _settings(root / "package.json")
     used = f"{[*(package.get('dependencies') or ()), *(package.get('devDependencies') or ())]}"
     script = str((package.get("scripts") or {}).get("test", ""))
-    tests = {
-        "vitest": 'vitest run --reporter=default --reporter=json --outputFile.json="$REPORTS/vitest.json"',
-        "jest": 'jest --ci --json --outputFile="$REPORTS/jest.json"',
-    }
-    named = [name for name in tests if name in script] or [name for name in tests if f"'{name}'" in used]
+    named = [name for name in _NODE if name in script] or [name for name in _NODE if f"'{name}'" in used]
     if (root / "pnpm-lock.yaml").exists():
-        install, runner = ["npm install --global pnpm", "pnpm install --frozen-lockfile"], "pnpm exec"
-    elif (root / "yarn.lock").exists():
-        install, runner = ["npm install --global --force corepack", "yarn install"], "yarn run"
-    else:
-        install, runner = ["npm ci" if (root / "package-lock.json").exists() else "npm install"], "npx --no --"
-    version = _version(root / ".nvmrc") or _version(root / ".node-version")
-    for name in named[:1]:
-        inputs = {"node-version": version or "lts/*"}
-        yield Stack(
-            name, f"{runner} {tests[name]}", install, None, f"node:{version or 'lts'}", "actions/setup-node@v6", inputs
+        install, binary, own = (
+            ["npm install --global pnpm", "pnpm install --frozen-lockfile"],
+            "pnpm exec",
+            "pnpm run test",
         )
+    elif (root / "yarn.lock").exists():
+        install, binary, own = ["npm install --global --force corepack", "yarn install"], "yarn run", "yarn run test"
+    else:
+        install = ["npm ci" if (root / "package-lock.json").exists() else "npm install"]
+        binary, own = "npx --no --", "npm test --"
+    version = _version(root / ".nvmrc") or _version(root / ".node-version")
+    node = "actions/setup-node@v6", {"node-version": version or "lts/*"}
+    for name in named[:1]:
+        takes_flags = name in script and not re.search(r"[;&|]", script)
+        test = f"{own if takes_flags else f'{binary} {name}'} {_NODE[name].flags}"
+        caveat = f"The job runs {name} itself. Carry over what the script `test` of package.json does besides."
+        image, signs = f"node:{version or 'lts'}", _NODE[name].other_failures
+        yield Stack(name, test, install, None, image, *node, signs, caveat if script and not takes_flags else None)
 
 
 def _java(root: Path) -> Iterator[Stack]:

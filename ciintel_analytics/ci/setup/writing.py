@@ -76,6 +76,9 @@ def set_up(system: str, checkout: Checkout, choices: Choices, force: bool) -> Se
     _write(root, {name: text.encode() for name, text in texts.items()}, files, force)
     what = f"{', '.join(stack.name for stack in stacks)}, with {branch} as the default branch"
     steps = _next_steps(system, branch, choices.bucket, _GITLAB_INCLUDED in texts)
+    ignored = [name for name in (*texts, *files) if checkout.repo.path_is_ignored(name)]
+    steps[1:1] = [stack.caveat for stack in stacks if stack.caveat]
+    steps[1:1] = [f"Git ignores {name}, so add it with `git add --force`." for name in ignored]
     return SetUp([*texts, *files], f"Set up {what}:", steps)
 
 
@@ -109,7 +112,8 @@ def _default_branch(checkout: Checkout) -> str:
     assert repo is not None
     usual = (name for under in ("origin/", "") for name in USUAL_DEFAULTS if checkout.resolve(under + name))
     named = checkout.settings.default_branch or repository.default_branch(repo) or only_branch(repo)
-    if branch := named or next(usual, None) or repository.current_branch(repo):
+    is_alone = len(list(repo.branches)) <= 1
+    if branch := named or next(usual, None) or (repository.current_branch(repo) if is_alone else None):
         return branch
     raise CiintelError("The checkout does not show its default branch. Give --branch.")
 
@@ -137,6 +141,7 @@ def _next_steps(system: str, branch: str, bucket: str | None, is_included: bool)
     steps = ["Check the steps that install the project and run its tests. They take the place of your test jobs."]
     if is_included:
         steps.append(f"Add `include: {_GITLAB_INCLUDED}` to {_GITLAB_MAIN}, whose stages must have `test`.")
+        steps.append("Let your other jobs run in merge requests' pipelines too, or they no longer guard a merge.")
     if bucket:
         steps.append(f"Give CI the secrets {', '.join(_SECRETS[bucket.partition('://')[0]])}.")
     if system == "gitlab":

@@ -21,7 +21,7 @@ from ciintel_analytics.store.export.snapshot import snapshot
 from ciintel_analytics.store.export.survey import Survey
 from ciintel_analytics.store.export.writing import named_faults
 from ciintel_analytics.store.migrations import FORMAT
-from ciintel_analytics.store.tables import RESULTS, SMALL
+from ciintel_analytics.store.tables import KEYED, RESULTS, SMALL, TESTS, id_of
 
 _LONGEST_UPLOAD = timedelta(hours=1)
 """A file that no manifest lists may belong to a job that is still writing."""
@@ -39,12 +39,17 @@ class Compacted:
     dropped_runs: int = 0
     dropped_files: int = 0
     """Those of unfinished and damaged uploads."""
+    broken_days: str | None = None
+    """When the runs in those files started, where that is known."""
     files_before: int = 0
     files_after: int = 0
 
     def __str__(self) -> str:
         losses = [count(self.dropped_runs, "old run")] * bool(self.dropped_runs)
-        losses += [f"{count(self.dropped_files, 'file')} of broken uploads"] * bool(self.dropped_files)
+        runs = f"runs of {self.broken_days}" if self.broken_days else "runs"
+        losses += [f"{count(self.dropped_files, 'file')} of broken uploads with all their {runs}"] * bool(
+            self.dropped_files
+        )
         if not self.done:
             return f"This would drop {' and '.join(losses)}, and keep {count(self.runs, 'run')}. Add --yes to do it."
         if not (self.segments or losses):
@@ -62,12 +67,18 @@ def compact(
         if not (drop_broken and found.names):
             found.check()
         broken = _broken(folder, found) if drop_broken else set()
+        days = manifests.days_of(broken & found.names)
         files_before = len(_files_of(found, found.names) | found.strays)
         with as_store(taken, holding_all=True) as database:
+            if not (drop_broken and yes) and _has_orphans(database):
+                raise CiintelError(
+                    f"{folder.name}: some uploads add to runs whose first upload is missing, and compacting would lose "
+                    "that. Copy the missing files again, or give them up with --drop-broken --yes."
+                )
             dropped = _drop_runs(database, before)
             runs = database.value("SELECT count(*) FROM run_facts")
             if (dropped or broken) and not yes:
-                return Compacted(folder.name, False, 0, runs, dropped, len(broken))
+                return Compacted(folder.name, False, 0, runs, dropped, len(broken), days)
             merged, kept = set[str](), _files_of(found, found.whole)
             if dropped or _is_scattered(found):
                 if checkout.repo:
@@ -83,7 +94,7 @@ def compact(
         doomed -= kept | (_files_of(found, found.unfinished) - broken)
         folder.delete(doomed - found.names)
         folder.delete(doomed & found.names)
-    return Compacted(folder.name, True, len(merged), runs, dropped, len(broken), files_before, len(kept))
+    return Compacted(folder.name, True, len(merged), runs, dropped, len(broken), days, files_before, len(kept))
 
 
 def _is_scattered(found: Survey) -> bool:
@@ -91,6 +102,18 @@ def _is_scattered(found: Survey) -> bool:
         not manifests.is_self_contained(name) or manifest.index_format not in (None, FORMAT)
         for name, manifest in found.whole.items()
     )
+
+
+def _has_orphans(database: Database) -> bool:
+    """Whether a segment has rows about a run or a part that none of the whole segments has."""
+    checks = [
+        f"EXISTS (SELECT 1 FROM exported_{name} ANTI JOIN exported_parts USING ({id_of(key)}))"
+        for name, table in SMALL.items()
+        for key, parent in KEYED.items()
+        if key in table.columns and parent is not TESTS
+    ]
+    checks.append("EXISTS (SELECT 1 FROM exported_parts ANTI JOIN exported_runs USING (run_id))")
+    return bool(database.value(f"SELECT {' OR '.join(checks)}"))
 
 
 def _files_of(found: Survey, segments: Collection[str]) -> set[str]:

@@ -1,20 +1,22 @@
 """A segment's manifest: what it says, and what its name says."""
 
 import re
-from datetime import datetime
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import msgspec
+import polars as pl
 
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.runs import content_id
 from ciintel_analytics.readers.export import MANIFESTS
 from ciintel_analytics.store.export.checksums import checksum, checksum_in, matches
 from ciintel_analytics.store.tables import EXPORTED
 
 VERSION = 2
 INDEX = "index"
-_NAME = re.compile(r".*-(?P<first>[0-9]{8}T[0-9]{6})-(?P<last>[0-9]{8}T[0-9]{6})(?P<compacted>-compacted)?\.json")
-_PLAIN_PATH = re.compile(r"\w+(/[\w=-]+)+\.parquet")
+_NAME = re.compile(r".*-(?P<first>[0-9]{8}T[0-9]{6})-(?P<last>[0-9]{8}T[0-9]{6})(?:-(?P<mark>compacted|\w{8}))?\.json")
+_OWN_FILE = re.compile(rf"(?:(?:{'|'.join(EXPORTED)})(?:/month=[\w-]+)?|{INDEX}/\w+)/[0-9a-f]{{32}}[\w-]*\.parquet")
 
 
 class _Versioned(msgspec.Struct, frozen=True):
@@ -31,14 +33,17 @@ class Manifest(_Versioned, frozen=True, omit_defaults=True):
 
 
 class Span(NamedTuple):
-    """When the first and the last run of a segment started."""
+    """When the first and the last of some runs started, and a hash of each of their names."""
 
     first: str
     last: str
+    builds: frozenset[str]
 
     @classmethod
-    def between(cls, first: datetime | None, last: datetime | None) -> "Span":
-        return cls(*(f"{time.year:04}{time:%m%dT%H%M%S}" if time else "00000000T000000" for time in (first, last)))
+    def of(cls, runs: pl.DataFrame) -> "Span":
+        times = runs.select(pl.coalesce("started_at", "seen_at").dt.strftime("%Y%m%dT%H%M%S").sort()).to_series()
+        first, last = times.drop_nulls().gather([0, -1]) if times.count() else ["00000000T000000"] * 2
+        return cls(first, last, frozenset(content_id(name)[:8] for name in runs["run"].unique()))
 
 
 class Unfinished(Exception):
@@ -48,16 +53,33 @@ class Unfinished(Exception):
 def named(manifest: Manifest, span: Span) -> tuple[str, bytes]:
     """Its path and content. A writer sees by the name alone whether a segment can hold its runs."""
     content = msgspec.json.encode(manifest, order="sorted")
-    ending = "-compacted" if manifest.replaces else ""
+    ending = "-compacted" if manifest.replaces else f"-{min(span.builds)}" if len(span.builds) == 1 else ""
     return f"{MANIFESTS}/{checksum(content)}-{span.first}-{span.last}{ending}.json", content
 
 
 def may_overlap(path: str, span: Span) -> bool:
-    return not (name := _NAME.fullmatch(path)) or (name["first"] <= span.last and name["last"] >= span.first)
+    """The shards of one build can differ in their times, so a segment of one build goes by its name."""
+    if not (name := _NAME.fullmatch(path)):
+        return True
+    if name["mark"] not in (None, "compacted"):
+        return name["mark"] in span.builds
+    return name["first"] <= span.last and name["last"] >= span.first
+
+
+def days_of(paths: Iterable[str]) -> str | None:
+    """In words, when the runs of some segments started."""
+    times = sorted(name[end] for path in paths if (name := _NAME.fullmatch(path)) for end in ("first", "last"))
+    days = [f"{time[:4]}-{time[4:6]}-{time[6:8]}" for time in times if not time.startswith("0000")]
+    return " to ".join(dict.fromkeys([days[0], days[-1]])) if days else None
+
+
+def is_own_file(path: str) -> bool:
+    """Anything else, such as another export in a folder of this one, is not ours to read or to delete."""
+    return bool(_OWN_FILE.fullmatch(path))
 
 
 def is_compacted(path: str) -> bool:
-    return bool((name := _NAME.fullmatch(path)) and name["compacted"])
+    return bool((name := _NAME.fullmatch(path)) and name["mark"] == "compacted")
 
 
 def is_self_contained(path: str) -> bool:
@@ -90,6 +112,6 @@ def parsed(folder: str, path: str, content: bytes) -> Manifest:
     except msgspec.DecodeError as error:
         raise ValueError(f"{path} is no manifest: {error}") from None
     for file in manifest.files:
-        if not (_PLAIN_PATH.fullmatch(file) and checksum_in(file) and file.partition("/")[0] in (*EXPORTED, INDEX)):
+        if not is_own_file(file):
             raise ValueError(f"{path} lists {file}, which is no part of an export")
     return manifest

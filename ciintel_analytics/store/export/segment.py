@@ -41,9 +41,7 @@ class _Draft(NamedTuple):
 
 
 def span_of(database: Database, runs: str = "run_facts") -> Span:
-    time = "coalesce(started_at, seen_at)"
-    bounds = f"SELECT min({time}), max({time}) FROM run_facts WHERE run_key IN (SELECT run_key FROM {runs})"
-    return Span.between(*database.frame(bounds).row(0))
+    return Span.of(database.frame(f"FROM run_facts WHERE run_key IN (SELECT run_key FROM {runs})"))
 
 
 class Segment:

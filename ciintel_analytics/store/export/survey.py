@@ -9,7 +9,6 @@ from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.phrases import count
 from ciintel_analytics.readers.export import MANIFESTS
 from ciintel_analytics.store.export import manifests
-from ciintel_analytics.store.export.checksums import checksum_in
 from ciintel_analytics.store.export.folders import Listable
 from ciintel_analytics.store.export.manifests import Manifest, Span
 from ciintel_analytics.store.masking import FIRST_MASKED_FORMAT
@@ -35,6 +34,7 @@ class Survey(Struct, frozen=True, dict=True):
     """Each with what is wrong."""
     strays: frozenset[str]
     """Files that no manifest lists."""
+    left_out_bytes: int
 
     @cached_property
     def files(self) -> dict[str, list[str]]:
@@ -59,11 +59,16 @@ class Survey(Struct, frozen=True, dict=True):
                 "`fetch --db`, or copy the folder again."
             )
         if self.unfinished or self.strays:
-            what = count(len(self.unfinished), "unfinished upload") if self.unfinished else "an unfinished upload"
+            what = (
+                count(len(self.unfinished), "unfinished upload")
+                if self.unfinished
+                else "the files of an unfinished upload, or of a lost manifest"
+            )
             log.warning(
-                "%s: left out %s. If no job is still writing, export or copy again, or clear up with %s.",
+                "%s: left out %s (%.1f MB). If no job is still writing, copy it again, or give it up with %s.",
                 self.folder,
                 what,
+                self.left_out_bytes / 1e6,
                 _DROPPING.format(self.folder),
             )
 
@@ -79,7 +84,7 @@ class NoExportError(CiintelError):
 
 
 def segment_names(folder: Listable) -> frozenset[str]:
-    return frozenset(path for path in folder.sizes(MANIFESTS) if path.endswith(".json"))
+    return frozenset(path for path in folder.sizes(MANIFESTS) if path.endswith(".json") and path.count("/") == 1)
 
 
 def survey(folder: Listable, span: Span | None = None, spoilt: Collection[str] = ()) -> Survey:
@@ -109,6 +114,7 @@ def survey(folder: Listable, span: Span | None = None, spoilt: Collection[str] =
     for name, path in lacking.items():
         if set(readable[name].replaces) - replaced - sound.keys():
             damaged[name] = f"{path} is missing or cut short, and what it was compacted from is gone"
+    strays = frozenset(filter(manifests.is_own_file, sizes.keys() - listed))
     return Survey(
         folder.name,
         names,
@@ -117,5 +123,6 @@ def survey(folder: Listable, span: Span | None = None, spoilt: Collection[str] =
         names & replaced,
         frozenset(unfinished | lacking.keys()) - replaced - damaged.keys(),
         {name: cause for name, cause in damaged.items() if name not in replaced},
-        frozenset(path for path in sizes.keys() - listed if path.endswith(".parquet") and checksum_in(path)),
+        strays,
+        sum(sizes.get(path, 0) for path in strays.union(*(readable[name].files for name in lacking.keys() - replaced))),
     )

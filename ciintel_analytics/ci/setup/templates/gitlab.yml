@@ -41,12 +41,22 @@ ciintel-test-<<= stack.name =>>:
     - <<= line | quoted =>>
 <% endfor %>
     - |
+<% if stack.other_failures %>
+      log=$(mktemp)
+<% endif %>
       set +e
       (
         set -e
         <<= stack.test | indent(8) =>>
+<% if stack.other_failures %>
+      ) 2>&1 | tee "$log"
+      code=${PIPESTATUS[0]}
+      # Beside a failed test, which the gate may excuse, only the output shows such a failure.
+      if [ "$code" -eq 1 ] && grep -E '<<= stack.other_failures =>>' "$log"; then code=2; fi
+<% else %>
       )
       code=$?
+<% endif %>
       set -e
 <% if stack.collect %>
       <<= stack.collect | replace('"./$REPORTS"', "./ciintel-reports") =>>

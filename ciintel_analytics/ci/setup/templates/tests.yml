@@ -32,12 +32,22 @@ jobs:
         if: <<= condition =>>
 <% endif %>
         run: |
+<% if stack.other_failures %>
+          log=$(mktemp)
+<% endif %>
           set +e
           (
             set -e
             <<= stack.test | indent(12) =>>
+<% if stack.other_failures %>
+          ) 2>&1 | tee "$log"
+          code=${PIPESTATUS[0]}
+          # Beside a failed test, which the gate may excuse, only the output shows such a failure.
+          if [ "$code" -eq 1 ] && grep -E '<<= stack.other_failures =>>' "$log"; then code=2; fi
+<% else %>
           )
           code=$?
+<% endif %>
           set -e
 <% if stack.collect %>
           <<= stack.collect =>>
@@ -72,7 +82,7 @@ jobs:
         run: |
           if [ "$TEST_JOBS" != success ]; then # it may have left nothing behind
             mkdir -p ciintel-reports/failed
-            ciintel-analytics metadata --skip-diffs --metadata shard="a test job that failed" > ciintel-reports/failed/run.json
+            ciintel-analytics metadata --skip-diffs --metadata shard="the shard that failed" > ciintel-reports/failed/run.json
           fi
           ciintel-analytics gate --current ciintel-reports --format github-actions --comment
 
