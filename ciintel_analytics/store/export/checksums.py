@@ -13,8 +13,7 @@ def checksum(content: bytes) -> str:
 
 
 def file_checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGITS]
+    return checksum(path.read_bytes())
 
 
 def checksum_in(path: str) -> str | None:

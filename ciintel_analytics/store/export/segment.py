@@ -17,9 +17,9 @@ from ciintel_analytics.store.export.manifests import Manifest, Span
 from ciintel_analytics.store.migrations import FORMAT
 from ciintel_analytics.store.tables import BIG, EXPORTED, KEYED, PARTS, SMALL, TESTS, Table
 
-_FILE_RESULTS = 1_000_000
+_FILE_RESULTS = 4_000_000
 _LATE_ATTEMPTS = "FROM attempt_records SEMI JOIN (FROM batch WHERE NOT whole) USING (part_key)"
-_ORDER = {"results": "run_key, test_key", "attempts": "run_key, test_key, part_id, ordinal"}
+_ORDER = {"results": "test_key, run_key", "attempts": "test_key, run_key, part_id, ordinal"}
 _OPTIONS = "FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false"
 
 

@@ -1,8 +1,10 @@
 """An export as it stood at one moment: checked copies of its files, which a compaction cannot take away."""
 
+import os
 import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from ciintel_analytics.store.export.manifests import Span
 from ciintel_analytics.store.export.survey import Survey, segment_names, survey
 
 _TRIES = 20
+_HASHERS = min(8, os.cpu_count() or 1)
 
 
 class Snapshot(Struct, frozen=True):
@@ -65,16 +68,19 @@ def _copied(folder: Folder, found: Survey, copies: Path, tables: Collection[str]
     paths = [path for table, own in found.files.items() if tables is None or table in tables for path in own]
     lacking = {copy: path for path in paths if not (copy := _copy_of(path, copies)).exists()}
 
-    def is_sound(copy: Path) -> bool:
-        folder.copy(lacking[copy], draft := copy.with_suffix(".draft"))
-        if sound := file_checksum(draft) == copy.stem:
-            draft.rename(copy)
-        draft.unlink(missing_ok=True)
-        return sound
+    def spoilt_among(some: list[Path]) -> list[Path]:
+        return [copy for copy in some if file_checksum(copy) != copy.stem]
 
-    for leftover in copies.glob("*.draft"):
-        leftover.unlink()
-    return {path for path, sound in zip(lacking.values(), folder.each(is_sound, lacking), strict=True) if not sound}
+    spoilt = order = list(lacking)
+    try:
+        folder.each(lambda copy: folder.copy(lacking[copy], copy), order)
+        with ThreadPoolExecutor(_HASHERS) as pool:
+            shares = pool.map(spoilt_among, [order[first::_HASHERS] for first in range(_HASHERS)])
+            spoilt = [copy for share in shares for copy in share]
+    finally:  # only checked copies may stay for the next try
+        for copy in spoilt:
+            copy.unlink(missing_ok=True)
+    return {lacking[copy] for copy in spoilt}
 
 
 def _copy_of(path: str, copies: Path) -> Path:
