@@ -134,6 +134,8 @@ def recorded(folder, rng, builds, later, tests):
         duration_ms=(pl.col("name").hash() % 1000 + 5) * (80 + pl.int_range(pl.len()).hash() % 40) // 100,
         message=pl.when(pl.col("status") == "failed").then(pl.lit("TimeoutError: no reply")),
         golden=False,
+        # One test is new in each build, so that no two builds list the same tests.
+        name=pl.when(pl.col("name").str.ends_with("case-1")).then(pl.col("name") + pl.col("run")).otherwise("name"),
     )
 
     def record(first, count, *places):

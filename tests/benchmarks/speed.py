@@ -7,11 +7,14 @@ python tests/benchmarks/speed.py --peers "$PWD/peers" [--big FOLDER] [SECTION ..
 import argparse
 import os
 import shutil
+import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +40,12 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
     test_results_parser.parse_junit_xml(path.read_bytes())"""
 GROUP_BY = """import sys, duckdb
 duckdb.read_parquet(sys.argv[1]).aggregate("name, count(*), count(*) FILTER (status = 'passed')").fetchall()"""
+UPLOAD = """import sys, pathlib, httpx
+from ciintel_analytics.store.export.bucket import Bucket
+httpx.Client(transport=httpx.HTTPTransport(retries=6)).put(f"{sys.argv[1]}/history")
+bucket = Bucket("s3://history")
+for path in pathlib.Path(sys.argv[2]).rglob("*.*"):
+    bucket.put(path.relative_to(sys.argv[2]).as_posix(), path)"""
 METHODS = """import sys, time, logging, ciintel_analytics as ci
 logging.disable(logging.WARNING)
 h = ci.open(sys.argv[1])
@@ -47,6 +56,24 @@ for call in ("runs()", "trend()", "flaky()", "regressions()", "slowdowns()", "go
     began = time.perf_counter()
     eval(f"h.{call}")
     print(f"{call.partition('(')[0]} {time.perf_counter() - began:.2f}", end=", ")"""
+
+
+@contextmanager
+def moto():
+    """A local S3 server, which this process's children are pointed at."""
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    keys = {"ACCESS_KEY_ID": "id", "SECRET_ACCESS_KEY": "key", "REGION": "us-east-1"}
+    os.environ |= {
+        f"AWS_{name}": value for name, value in (keys | {"ENDPOINT_URL": f"http://127.0.0.1:{port}"}).items()
+    }
+    command = [Path(US).with_name("moto_server"), "-H", "127.0.0.1", "-p", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            yield os.environ["AWS_ENDPOINT_URL"]
+        finally:
+            server.kill()
 
 
 class Cost(NamedTuple):
@@ -157,6 +184,18 @@ class Bench:
             size = sum(path.stat().st_size for path in (folder / name).rglob("*.*")) / 1e6
             ours, store = (self.ask(gate, folder / place, repeats=7) for place in (name, f"{name}.duckdb"))
             row(f"gate on the export ({name}, {size:.0f} MB)", ours, "store", store)
+
+        with moto() as endpoint:
+            copy = [sys.executable, "-c", UPLOAD, endpoint, folder / "later"]
+            subprocess.run(copy, check=True)
+            os.environ["CIINTEL_CACHE"] = str(self.work / "cache")
+            for cache, before in (("empty", partial(shutil.rmtree, self.work / "cache", True)), ("full", lambda: None)):
+                row(
+                    f"gate on moto (later, cache {cache})",
+                    self.ask(gate, "s3://history", before=before),
+                    "store",
+                    store,
+                )
 
         def recording(place, commits):
             def reset():
