@@ -111,8 +111,8 @@ def graph(count, path="commit-metadata.jsonl"):
     )
 
 
-def junit(path, tests, **options):
-    return write(path, junit_text(tests, **options))
+def junit(path, *content, **options):
+    return write(path, junit_text(*content, **options))
 
 
 def junit_text(tests, classname="shop.Cart", message="boom", **suite):
