@@ -37,6 +37,7 @@ class Bucket:
         self.name = url.rstrip("/")
         endpoints = [os.environ.get(name, "") for name in _ENDPOINTS]
         is_plain = any(endpoint.startswith("http://") for endpoint in endpoints)
+        is_plain |= any(os.environ.get(f"{cloud}_ALLOW_HTTP") == "true" for cloud in ("AWS", "GOOGLE", "AZURE"))
         with self._asking():
             self._store = from_url(
                 self.name,
