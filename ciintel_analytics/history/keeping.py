@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 
 class Keeping(Listings):
+    """The methods of `History` that write."""
+
     def ingest(
         self,
         *paths: Input | Upload | list[Input] | Iterator[Input],

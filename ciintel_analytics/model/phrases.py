@@ -36,3 +36,10 @@ def share(text: str) -> float:
 def amount(number: float) -> str:
     """Three digits, or the whole of a large number."""
     return f"{number:,.0f}" if abs(number) >= 999.5 else f"{number:.3g}"
+
+
+def paragraphs(text: object) -> str:
+    """A summary's lines as HTML, for a notebook."""
+    import html
+
+    return "".join(f"<p>{html.escape(line)}</p>" for line in str(text).splitlines())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from ciintel_analytics.model.frames import RUNS
-from ciintel_analytics.model.phrases import count
+from ciintel_analytics.model.phrases import count, paragraphs
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,4 @@ class LoadSummary:
         return "\n".join(lines + self.notes)
 
     def _repr_html_(self) -> str:
-        import html
-
-        return "".join(f"<p>{html.escape(line)}</p>" for line in str(self).splitlines())
+        return paragraphs(self)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from ciintel_analytics.ci.apis.builds import PastBuild
-from ciintel_analytics.model.phrases import count, listed
+from ciintel_analytics.model.phrases import count, listed, paragraphs
 from ciintel_analytics.model.runs import Run, Series
 
 _NEWEST = 3
@@ -79,6 +79,4 @@ class Fetched:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        import html
-
-        return "".join(f"<p>{html.escape(line)}</p>" for line in str(self).splitlines())
+        return paragraphs(self)

@@ -52,7 +52,10 @@ class Survey(Struct, frozen=True, dict=True):
     def check(self) -> None:
         """A segment that has not arrived is like one that was never written. One that has been spoilt is not."""
         if self.damaged:
-            raise self.damage(min(self.damaged.values()))
+            raise CiintelError(
+                f"{self.folder}: the export is damaged: {min(self.damaged.values())}. Restore it from a copy, or give "
+                f"up the runs that were written with it by {_DROPPING.format(self.folder)}."
+            )
         if not self.whole:
             raise NoExportError(
                 f"{self.folder} holds no finished export. Record a build there with `export`, `ingest --db` or "
@@ -71,12 +74,6 @@ class Survey(Struct, frozen=True, dict=True):
                 self.left_out_bytes / 1e6,
                 _DROPPING.format(self.folder),
             )
-
-    def damage(self, cause: str) -> CiintelError:
-        return CiintelError(
-            f"{self.folder}: the export is damaged: {cause}. Restore it from a copy, or give up the runs that were "
-            f"written with it by {_DROPPING.format(self.folder)}."
-        )
 
 
 class NoExportError(CiintelError):
