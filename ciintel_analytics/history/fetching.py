@@ -49,7 +49,7 @@ def fetch(place: Place, checkout: Checkout, provider: Provider, wanted: Wanted, 
 
     def store(load: Load) -> int:
         unknown.update(run.commit_sha for run in load.runs if run.commit_sha and not run.pull_request)
-        return place.add(lambda path: ingest(path, load, checkout, skip_bad=True), load.runs).results
+        return place.add(lambda path: ingest(path, load, checkout, skip_bad=True, may_be_empty=True), load.runs).results
 
     if place.is_export:
         check_place(folder_at(place.location))

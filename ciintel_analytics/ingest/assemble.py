@@ -91,12 +91,12 @@ def _masked(runs: Sequence[Run]) -> Sequence[Run]:
 
 
 def _selection(matrix: Matrix, flags: Flags, job: Job) -> Rows:
-    facts = matrix.facts or RunFacts()
+    facts = matrix.origin.facts
     head = flags.facts.commit_sha or attaching.full_sha(facts.commit_sha, job.checkout) or job.fields.get("commit_sha")
     if not head:
         raise CiintelError(f"{matrix.name}: a test matrix does not name its commit. Give --commit.")
     base = facts.fork_point
-    if matrix.facts is None and job.fields.get("commit_sha") == head:
+    if not matrix.origin.is_described and job.fields.get("commit_sha") == head:
         base = job.fields.get("fork_point")
     tests = {SelectedTest("go", entry.package, entry.name): entry.repetitions for entry in matrix.entries}
     return selection_rows(base, head, tests)
@@ -121,6 +121,6 @@ def _chosen(
 
 
 def _unreported(taken: Intake) -> list[RunFile]:
-    beside = [*(loose.origin.run_file for loose in taken.parts), *(matrix.run_file for matrix in taken.matrices)]
+    beside = [*(loose.origin.run_file for loose in taken.parts), *(one.origin.run_file for one in taken.matrices)]
     used = {run_file.name for run_file in beside if run_file}
     return [run_file for run_file in taken.run_files if run_file.name not in used]

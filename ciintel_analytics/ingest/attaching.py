@@ -49,7 +49,7 @@ def full_sha(sha: str | None, checkout: Checkout) -> str | None:
 
 def attachment(job: Job, parts: Sequence[LoosePart], runs: Sequence[Run]) -> Attachment:
     """What of the job may be attached to the runs of a call, which are of one build and name the same commit."""
-    if any(loose.origin.run_file or loose.origin.upload for loose in parts) or not (fields := job.fields):
+    if any(loose.origin.is_described for loose in parts) or not (fields := job.fields):
         return Attachment()
     head, note, run = fields.get("commit_sha"), None, runs[0]
     if run.commit_sha and run.commit_sha not in (head, fields.get("head_sha")):

@@ -33,6 +33,10 @@ class Found(Struct, frozen=True):
     """With --each: the path, or the child of the lone folder, that it came from."""
     upload: Upload | None = None
 
+    @property
+    def is_foreign(self) -> bool:
+        return self.upload is not None and self.upload.is_foreign
+
 
 class Listing(Struct, frozen=True):
     files: tuple[Found, ...]

@@ -42,6 +42,11 @@ class Origin(NamedTuple):
     upload: Upload | None = None
 
     @property
+    def is_described(self) -> bool:
+        """Something other than the checkout says what run this is."""
+        return bool(self.run_file or self.upload)
+
+    @property
     def facts(self) -> RunFacts:
         """A run.json wins over an upload's source. Both win over a report, and give way to a table's columns."""
         told = self.upload.facts if self.upload else RunFacts()
@@ -80,8 +85,7 @@ class LoosePart(Struct, frozen=True):
 
 class Matrix(NamedTuple):
     name: str
-    run_file: RunFile | None
-    facts: RunFacts | None
+    origin: Origin
     entries: list[matrix.Entry]
 
 
@@ -197,18 +201,14 @@ class _Reader:
             return
         if _is_run_file(source):
             return
-        is_foreign = origin.upload is not None and origin.upload.is_foreign
         if commit_log.claims(source.head_text()):
             with reading(source.name, "commit metadata"):
                 source.check_size(limits.ARCHIVE_BYTES)
-                self._commits += [] if is_foreign else commit_log.read(source)
+                self._commits += [] if found.is_foreign else commit_log.read(source)
         elif matrix.claims(source.head_text()):
             with reading(source.name, "a test matrix"):
                 source.check_size()
-                facts = origin.facts if origin.run_file or origin.upload else None
-                self._matrices += (
-                    [] if is_foreign else [Matrix(source.name, origin.run_file, facts, matrix.read(source))]
-                )
+                self._matrices += [] if found.is_foreign else [Matrix(source.name, origin, matrix.read(source))]
         elif table.claims(source, self._grading.scorer) or (found.named and _is_meant_as_table(source)):
             with reading(source.name, "a table"):
                 source.check_size(limits.TABLE_BYTES if source.path else limits.ARCHIVE_BYTES)
@@ -227,9 +227,7 @@ class _Reader:
             return None
         if found.run_file.name not in self._run_files and (described := _read_run_file(found.run_file)):
             self._run_files[described.name] = described
-            self._commits += (
-                [described.commit] if described.commit and not (found.upload and found.upload.is_foreign) else []
-            )
+            self._commits += [described.commit] if described.commit and not found.is_foreign else []
         return self._run_files.get(found.run_file.name)
 
     def _add_reports(self, found: Found, parsed: Parsed, origin: Origin) -> None:

@@ -21,13 +21,19 @@ from ciintel_analytics.store.writer import Written
 
 
 def ingest(
-    path: Path, load: Load, checkout: Checkout, skip_bad: bool = False, progress: Progress = silent
+    path: Path,
+    load: Load,
+    checkout: Checkout,
+    skip_bad: bool = False,
+    progress: Progress = silent,
+    may_be_empty: bool = False,
 ) -> LoadSummary:
+    """With `may_be_empty`, the load's other rows are stored even where every one of its runs is refused."""
     loads = [load, *(load_of(folder, progress) for folder in load.exports)]
     with access.writing(path) as database:
         written = [_write(database, one, checkout, skip_bad, progress) for one in loads]
         summary = _summary(path, load, written)
-        if summary.skipped and summary.runs.is_empty() and not any(table == "downloads" for table, _ in load.rows):
+        if summary.skipped and summary.runs.is_empty() and not may_be_empty:
             raise CiintelError("\n".join([*summary.skipped, "No run was good, so nothing was loaded."]))
     for fault in summary.skipped:
         log.warning("Left out: %s", fault)
