@@ -13,7 +13,7 @@ from ciintel_analytics.analysis.scope import Scope, Unstored
 from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.identity import BROWSER
-from ciintel_analytics.model.runs import ChangedFile
+from ciintel_analytics.model.runs import MERGED_UNNAMED, ChangedFile
 from ciintel_analytics.model.secrets import MASK
 from ciintel_analytics.store import access
 from ciintel_analytics.store.database import Database, used
@@ -54,6 +54,7 @@ class Session:
         self._stored = stored
         """The steps that the database has as tables."""
         self._constants = {"default_branch": default_branch or None, "usual_defaults": USUAL_DEFAULTS}
+        self._constants["merged_key"], self._constants["merged_value"] = MERGED_UNNAMED
         self._built: dict[str, _Built] = {}
 
     def ask(self, question: str, scope: Scope = _EVERYTHING, **values: object) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from ciintel_analytics.analysis.filters import newest
+from ciintel_analytics.model.runs import DEFAULT_SUITE
 from ciintel_analytics.render import cells, tables, terminal
 from ciintel_analytics.render.listings import LISTINGS
 from ciintel_analytics.render.text import printable
@@ -55,10 +56,9 @@ def show_fetched(fetched: "Fetched") -> None:
             if len(rows) > _FETCHED_ROWS:
                 say(f"Showing {_FETCHED_ROWS} of {len(rows):,}; `{name}` lists all.")
     if fetched.usual:
-        suite, variant = min(fetched.usual, key=lambda one: (one.suite != "default", -fetched.usual[one], one))
-        flags = f" --suite {shlex.quote(suite)}" * (suite != "default") + f" --variant {shlex.quote(variant)}" * bool(
-            variant
-        )
+        suite, variant = min(fetched.usual, key=lambda one: (one.suite != DEFAULT_SUITE, -fetched.usual[one], one))
+        flags = "" if suite == DEFAULT_SUITE else f" --suite {shlex.quote(suite)}"
+        flags += f" --variant {shlex.quote(variant)}" if variant else ""
         where = ", with the variant that is most like your machine" * bool(variant)
         print(printable(f"\nTo judge a run of your own{where}:\n  ciintel-analytics gate --current REPORTS{flags}"))
 

@@ -13,10 +13,9 @@ from ciintel_analytics.ingest.inputs import Flags
 from ciintel_analytics.ingest.intake import LoosePart
 from ciintel_analytics.ingest.shards import Folders, shard_of
 from ciintel_analytics.model.phrases import listed
-from ciintel_analytics.model.runs import Details, Part, Run, RunFacts, Shard, content_id
+from ciintel_analytics.model.runs import DEFAULT_SUITE, Details, Part, Run, RunFacts, Shard, content_id
 from ciintel_analytics.readers.run_file import RunFile
 
-DEFAULT_SUITE = "default"
 _UNNAMED = RunFacts(suite=DEFAULT_SUITE, variant="", attempt=1)
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 from ciintel_analytics.model.grading import METADATA_KEY
 
 Pairs = tuple[tuple[str, str], ...]
+DEFAULT_SUITE = "default"
 
 
 def content_id(*fields: object) -> str:

@@ -4,7 +4,7 @@
 -- Columns: run_key, series, slot, commit_sha (unless it tested a merge of that, which may differ from run to run),
 --   tested (that commit, or else its own id).
 WITH merges AS (
-    SELECT run_key FROM metadata_facts WHERE key = 'tested' AND value = 'a merge of this commit'
+    SELECT run_key FROM metadata_facts WHERE key = $merged_key AND value = $merged_value
 ),
 others AS (
     SELECT

@@ -16,11 +16,10 @@ from ciintel_analytics.ingest.fetching.ledger import Entry, Ledger
 from ciintel_analytics.ingest.fetching.pieces import Piece, repeating, samples, split, without_copies
 from ciintel_analytics.ingest.fetching.sightings import SAMPLE, Sighting, decide
 from ciintel_analytics.ingest.fetching.spool import Spool
-from ciintel_analytics.ingest.grouping import DEFAULT_SUITE
 from ciintel_analytics.ingest.inputs import Flags, Upload
 from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.ingest.records import Records
-from ciintel_analytics.model.runs import MERGED_UNNAMED, Part, Run, RunFacts
+from ciintel_analytics.model.runs import DEFAULT_SUITE, MERGED_UNNAMED, Part, Run, RunFacts
 
 _ALIKE = (
     "ran the same tests, and nothing shows them to be different legs of a matrix. "
