@@ -137,11 +137,10 @@ class Cluster:
             rows = self._spark.read.schema(", ".join(columns)).parquet(*(f"{root}/{path}" for path in files[table]))
             return rows if is_masked else rows.withColumns({name: _masked(name) for name in EXPORTED[table].free_text})
 
-        absent = {name: reading.select([], t.exported_columns) for name, t in EXPORTED.items() if not files[name]}
-        reading.name_views(database, absent)
+        reading.name_views(database, reading.exported_rows(name for name in EXPORTED if not files[name]))
         for table in filter(files.get, SMALL):
             rows = read(table)
-            if table == "tests" and not all(map(manifests.is_self_contained, found.whole)):
+            if table == "tests" and not found.is_self_contained:
                 named = read("results").select("test_id", "classname", "name").distinct()
                 rows = rows.unionByName(named.join(rows, "test_id", "left_anti"), allowMissingColumns=True)
             database.put(f"exported_{table}", pl.DataFrame(rows.toArrow()))

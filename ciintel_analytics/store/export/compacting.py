@@ -15,7 +15,7 @@ from ciintel_analytics.store import commits, rows
 from ciintel_analytics.store.database import Database
 from ciintel_analytics.store.export import manifests
 from ciintel_analytics.store.export.folders import Folder, folder_at
-from ciintel_analytics.store.export.reading import as_store, name_views, select
+from ciintel_analytics.store.export.reading import as_store, exported_rows, name_views
 from ciintel_analytics.store.export.segment import Segment
 from ciintel_analytics.store.export.snapshot import snapshot
 from ciintel_analytics.store.export.survey import Survey
@@ -83,7 +83,7 @@ def compact(
             if dropped or _is_scattered(found):
                 if checkout.repo:
                     rows.merge(database, SMALL["commits"], commits.linking(database, checkout))
-                name_views(database, {name: select([], t.exported_columns) for name, t in SMALL.items()}, prefix="held")
+                name_views(database, exported_rows(SMALL), prefix="held")
                 merged = set(found.whole)
                 replaces = sorted(merged | found.replaced)
                 written = Segment(database, taken.copies, {}).publish(folder, found.names, progress, replaces)
@@ -98,10 +98,8 @@ def compact(
 
 
 def _is_scattered(found: Survey) -> bool:
-    return len(found.whole) > 1 or any(
-        not manifests.is_self_contained(name) or manifest.index_format not in (None, FORMAT)
-        for name, manifest in found.whole.items()
-    )
+    has_old_index = any(manifest.index_format not in (None, FORMAT) for manifest in found.whole.values())
+    return len(found.whole) > 1 or not found.is_self_contained or has_old_index
 
 
 def _has_orphans(database: Database) -> bool:

@@ -1,6 +1,6 @@
 """Query an export in place, by giving it the tables of a store."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -39,8 +39,8 @@ def small_tables(taken: Snapshot) -> Iterator[Database]:
     with Database() as database:
         database.run(f"SET temp_directory = {literal(str(taken.copies / 'spilled'))}")
         database.run(f"SET allowed_directories = [{literal(str(taken.copies))}]; SET parquet_metadata_cache = true")
-        selects = {name: select(taken.distinct(files[name]), t.exported_columns) for name, t in EXPORTED.items()}
-        if not all(map(manifests.is_self_contained, taken.survey.whole)):
+        selects = exported_rows(EXPORTED, taken)
+        if not taken.survey.is_self_contained:
             selects["tests"] = _with_tests_of_results(selects["tests"], selects["results"])
         name_views(database, selects, taken.survey.is_masked)
         keys = taken.distinct(indexed.intersection(files.get(index.KEYS, ())))
@@ -98,6 +98,14 @@ def select(paths: Sequence[Path], columns: Columns) -> str:
     listed = ", ".join(literal(str(path)) for path in paths)
     fields = ", ".join(f"'{n}': {{name: '{n}', type: '{kind}', default_value: NULL}}" for n, kind in types)
     return f"FROM read_parquet([{listed}], hive_partitioning = false, schema = MAP {{{fields}}})"
+
+
+def exported_rows(tables: Iterable[str], taken: Snapshot | None = None) -> dict[str, str]:
+    """A SELECT of each table's rows in a snapshot, or with none, of no rows."""
+    return {
+        name: select(taken.distinct(taken.survey.files[name]) if taken else [], EXPORTED[name].exported_columns)
+        for name in tables
+    }
 
 
 def _with_tests_of_results(tests: str, results: str) -> str:

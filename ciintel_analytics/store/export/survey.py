@@ -49,6 +49,11 @@ class Survey(Struct, frozen=True, dict=True):
         """No release that stored secrets wrote any of them."""
         return all(manifest.version >= FIRST_MASKED_FORMAT for manifest in self.whole.values())
 
+    @property
+    def is_self_contained(self) -> bool:
+        """Each of them lists all the tests that it has results of."""
+        return all(map(manifests.is_self_contained, self.whole))
+
     def check(self) -> None:
         """A segment that has not arrived is like one that was never written. One that has been spoilt is not."""
         if self.damaged:

@@ -12,10 +12,10 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.readers import export
 from ciintel_analytics.store import access
-from ciintel_analytics.store.database import FAULTS, Database, first_line, is_damage
+from ciintel_analytics.store.database import FAULTS, first_line, is_damage
 from ciintel_analytics.store.export import manifests
 from ciintel_analytics.store.export.folders import Folder, folder_at
-from ciintel_analytics.store.export.reading import name_views, select
+from ciintel_analytics.store.export.reading import exported_rows, name_views
 from ciintel_analytics.store.export.segment import Segment, span_of
 from ciintel_analytics.store.export.snapshot import Snapshot, snapshot
 from ciintel_analytics.store.export.survey import segment_names
@@ -48,7 +48,7 @@ def write_export(store: Path, location: str | Path, progress: Progress) -> Expor
             if is_new:
                 (marker := held.copies / "marker").write_text(json.dumps({"format": "ciintel-analytics export"}) + "\n")
                 folder.put(export.MARKER, marker)
-            _name_held(database, held)
+            name_views(database, exported_rows(SMALL, held), held.survey.is_masked, prefix="held")
             written = Segment(database, held.copies, _older_columns(held)).publish(folder, held.survey.names, progress)
     where = folder.name if "://" in folder.name else Path(folder.name)
     return Exported(where, written.runs, written.results, written.files)
@@ -71,12 +71,6 @@ def named_faults(folder: Folder) -> Iterator[None]:
         if is_damage(error):  # the export's files have been checked, so it is the store's
             raise
         raise CiintelError(f"{folder.name}: writing failed: {first_line(error)}. Mend that, and try again.") from None
-
-
-def _name_held(database: Database, held: Snapshot) -> None:
-    files = held.survey.files
-    selects = {name: select(held.distinct(files[name]), table.exported_columns) for name, table in SMALL.items()}
-    name_views(database, selects, held.survey.is_masked, prefix="held")
 
 
 def _older_columns(held: Snapshot) -> dict[str, list[str]]:
