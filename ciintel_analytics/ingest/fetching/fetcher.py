@@ -54,6 +54,7 @@ class Fetcher:
         self._provider, self._wanted, self._ledger, self._recorded = provider, wanted, ledger, recorded
         self._job, self._store = job, store
         self._tally, self._notes = Fetched(provider.project_url), 0
+        self._labels: dict[Artifact, str] = {}
 
     def fetch(self, spool: Spool, progress: Progress) -> Fetched:
         lacking, always = self._lacking(progress)
@@ -86,7 +87,8 @@ class Fetcher:
         for done, artifacts in enumerate(self._provider.artifacts(builds)):
             progress("Listing artifacts", done, len(builds))
             found[builds[done]] = [one for one in artifacts if matches(wanted.artifacts, one.name)]
-        biased, always = only_on_failure(listed, [one for own in found.values() for one in own], self._ledger)
+        self._labels = labels_of([one for own in found.values() for one in own])
+        biased, always = only_on_failure(listed, self._labels, self._ledger)
         biased = {} if wanted.again else biased
         for label in biased.values():
             tally.passed_over[_BIASED].append(label)
@@ -103,7 +105,8 @@ class Fetcher:
         if self._wanted.artifacts:
             return list(artifacts)
         useless, kept = set() if self._wanted.again else self._ledger.useless(), []
-        for artifact, label in labels_of(artifacts).items():
+        for artifact in artifacts:
+            label = self._labels[artifact]
             if (artifact.build.workflow, label) in useless and self._provider.names_tell:
                 self._tally.passed_over["unread, as that name has never held a report"].append(label)
             elif artifact.size > limits.UNASKED_ARTIFACT_BYTES:
@@ -115,13 +118,13 @@ class Fetcher:
     def _file(
         self, builds: Sequence[PastBuild], missed: Mapping[Artifact, Missed | None], spool: Spool, more: Sequence[Entry]
     ) -> None:
-        tally, labels = self._tally, labels_of(list(missed))
+        tally, labels = self._tally, self._labels
         arrived = [artifact for artifact, why in missed.items() if why is None]
         failed = {artifact: why for artifact, why in missed.items() if why and not why.is_gone}
         refusals = [why.refusal for why in failed.values() if why.refusal]
         if refusals and not arrived and (len(refusals) > 1 or refusals[0].status in (401, 403)):
             raise refusals[0]  # the token or the network is at fault, and no artifact
-        filed = file(arrived, spool, self._ledger, self._wanted.flags, self._job)
+        filed = file({one: labels[one] for one in arrived}, spool, self._ledger, self._wanted.flags, self._job)
         gone = [artifact for artifact, why in missed.items() if why and why.is_gone]
         unfinished = {artifact.build.name for artifact in failed}
         entries = [*more, *filed.entries, *(Entry(one.id, "expired") for one in gone)]
@@ -131,8 +134,6 @@ class Fetcher:
 
         tally.downloads += len(arrived)
         tally.builds += len({piece.artifact.build.name for piece in filed.pieces})
-        for piece in filed.pieces:
-            tally.workflows[piece.run.suite].add(piece.artifact.build.workflow)
         tally.note([(piece.run, piece.artifact.build, piece.label) for piece in filed.pieces])
         empty = {entry.artifact for entry in filed.entries if entry.outcome == "no report"}
         for reason, artifacts in (

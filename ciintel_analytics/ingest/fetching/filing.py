@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ciintel_analytics.ci.apis.builds import Artifact
 from ciintel_analytics.ci.job import Job
 from ciintel_analytics.ingest.assemble import assemble
-from ciintel_analytics.ingest.fetching.labels import label_of, labels_of
+from ciintel_analytics.ingest.fetching.labels import label_of
 from ciintel_analytics.ingest.fetching.ledger import Entry, Ledger
 from ciintel_analytics.ingest.fetching.pieces import Piece, repeating, samples, split, without_copies
 from ciintel_analytics.ingest.fetching.sightings import SAMPLE, Sighting, decide
@@ -36,10 +36,10 @@ class Filed(NamedTuple):
     """Why each damaged artifact is left out."""
 
 
-def file(artifacts: Sequence[Artifact], spool: Spool, ledger: Ledger, flags: Flags, job: Job) -> Filed:
+def file(labels: Mapping[Artifact, str], spool: Spool, ledger: Ledger, flags: Flags, job: Job) -> Filed:
     """Each artifact is first read as a run of its own, so that a damaged one spoils no other."""
-    labels, by_folder = labels_of(artifacts), {spool.folder(one).name: one for one in artifacts}
-    load = assemble([_upload(one, spool) for one in artifacts], flags, job, skip_bad=True, may_be_empty=True)
+    by_folder = {spool.folder(one).name: one for one in labels}
+    load = assemble([_upload(one, spool) for one in labels], flags, job, skip_bad=True, may_be_empty=True)
     inside = re.compile(rf"{re.escape(os.path.join(spool.root, ''))}(\w+)[\\/](?:artifact\.zip/?|artifact )?")
     faults: dict[Artifact, str] = {}
     for fault in load.bad:
@@ -131,13 +131,14 @@ def _variants(
     pieces: Sequence[Piece], pairs: Sequence[tuple[Piece, Piece]], records: Records, ledger: Ledger
 ) -> dict[Piece, Entry]:
     """For the pieces that do not name their own. Those with a run.json have none, unless a build's tests demand it."""
-    repeated = {(piece.artifact.build.workflow, piece.label) for pair in pairs for piece in pair}
-    had_legs = {(entry.workflow, entry.label) for entry in ledger.filed() if entry.variant}
+    earlier = ledger.filed()
+    in_legs = {(entry.workflow, entry.label) for entry in earlier if entry.variant}
+    in_legs.update((piece.artifact.build.workflow, piece.label) for pair in pairs for piece in pair)
     pieces = [
         piece
         for piece in pieces
         if not piece.run.variant
-        and (not _is_described(piece) or (piece.artifact.build.workflow, piece.label) in repeated | had_legs)
+        and (not _is_described(piece) or (piece.artifact.build.workflow, piece.label) in in_legs)
     ]
     entries = {
         piece: Entry(
@@ -157,7 +158,7 @@ def _variants(
         own = {piece: one for piece, one in seen.items() if piece.run.suite == suite}
         met = [sorted([own[a], own[b]]) for a, b in pairs if a in own and b in own and (own[a].sample or own[b].sample)]
         repeats = [(one.build, (one.name, other.name)) for one, other in met if one.name != other.name]
-        variants = decide(list(own.values()), [_sighting(one) for one in ledger.filed() if one.suite == suite], repeats)
+        variants = decide(list(own.values()), [_sighting(one) for one in earlier if one.suite == suite], repeats)
         entries |= {piece: entries[piece]._replace(variant=variants[one.name]) for piece, one in own.items()}
     return entries
 

@@ -54,10 +54,9 @@ def split(
         lambda part: posixpath.basename(path_of(part)),
     ]
     pieces = [one for piece in pieces for one in parted(piece, lambda part: part.attempt, is_named=False)]
+    above = {label[:at] for label in known for at, letter in enumerate(label) if letter == "/"}
     for key in keys:
-        repeating = _repeating_themselves(pieces, records)
-        above = {label[:at] for label in known for at, letter in enumerate(label) if letter == "/"}
-        labels = above | {piece.label for piece in repeating}
+        labels = above | {piece.label for piece in _repeating_themselves(pieces, records)}
         parts = {piece: list(parted(piece, key)) for piece in pieces if piece.label in labels}
         parts = {piece: some for piece, some in parts.items() if len(some) <= _MOST_LEGS}
         pieces = [one for piece in pieces for one in parts.get(piece, [piece])]

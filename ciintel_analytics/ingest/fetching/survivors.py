@@ -2,23 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ciintel_analytics.ci.apis.builds import Artifact, PastBuild
-from ciintel_analytics.ingest.fetching.labels import labels_of
 from ciintel_analytics.ingest.fetching.ledger import Entry, Ledger
 
 _PASSED_BUILDS = 2
 
 
 def only_on_failure(
-    builds: Sequence[PastBuild], artifacts: Sequence[Artifact], ledger: Ledger
+    builds: Sequence[PastBuild], labels: Mapping[Artifact, str], ledger: Ledger
 ) -> tuple[dict[Artifact, str], list[Entry]]:
     """Those artifacts with their labels, and entries for the kinds that a passed build has now been seen to upload.
 
     A kind may also just be newer than the last passed build, if that uploaded others.
     """
-    labels = labels_of(artifacts)
     kinds = {one: f"kind {one.build.workflow}/{re.sub('[0-9]+', '', label)}" for one, label in labels.items()}
     held = ledger.ids(["always"])
     always = held | {kind for one, kind in kinds.items() if one.build.passed}

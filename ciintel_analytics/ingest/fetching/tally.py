@@ -42,6 +42,7 @@ class Fetched:
         for run, build, label in sorted(
             pieces, key=lambda one: (not one[1].pull_request, one[1].started_at), reverse=True
         ):
+            self.workflows[run.suite].add(build.workflow)
             labels[run.series, build, run.parts[0].attempt].append(
                 label.removeprefix("test results/").removesuffix(".xml")
             )
