@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 from dataclasses import dataclass
@@ -11,6 +12,12 @@ from mocks.server import TOKEN
 
 import ciintel_analytics as ci
 from ciintel_analytics.cli.main import main
+
+
+def pytest_sessionstart():
+    """Under PYTHONDONTWRITEBYTECODE, each process that a test starts would otherwise compile the package again."""
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        compileall.compile_dir(ci.__path__[0], quiet=2)
 
 
 @pytest.fixture(autouse=True)
