@@ -1,4 +1,5 @@
 import compileall
+import gc
 import json
 import os
 from dataclasses import dataclass
@@ -18,6 +19,12 @@ def pytest_sessionstart():
     """Under PYTHONDONTWRITEBYTECODE, each process that a test starts would otherwise compile the package again."""
     if "PYTEST_XDIST_WORKER" not in os.environ:
         compileall.compile_dir(ci.__path__[0], quiet=2)
+
+
+def pytest_collection_finish():
+    """Spare the collector its walks over every imported module."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture(autouse=True)
