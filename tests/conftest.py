@@ -3,6 +3,7 @@ import gc
 import json
 import os
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import pytest
 from gitrepo import Repo, leave_ci
@@ -13,6 +14,7 @@ from mocks.server import TOKEN
 
 import ciintel_analytics as ci
 from ciintel_analytics.cli.main import main
+from ciintel_analytics.store import database
 
 
 def pytest_sessionstart():
@@ -25,6 +27,13 @@ def pytest_collection_finish():
     """Spare the collector its walks over every imported module."""
     gc.freeze()
     gc.set_threshold(50_000, 20, 100)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """On a few rows DuckDB's threads only cost time. The processes that tests start keep the default."""
+    with patch.dict(database._SETTINGS, threads=1):
+        yield
 
 
 @pytest.fixture(autouse=True)
