@@ -2,6 +2,7 @@ import compileall
 import gc
 import json
 import os
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from unittest.mock import patch
 
@@ -14,6 +15,7 @@ from mocks.server import TOKEN
 
 import ciintel_analytics as ci
 from ciintel_analytics.cli.main import main
+from ciintel_analytics.history.place import Place
 from ciintel_analytics.store import database
 
 
@@ -74,6 +76,17 @@ def jenkins(monkeypatch):
 @pytest.fixture
 def history():
     return ci.open()
+
+
+@contextmanager
+def opened_once(history):
+    """Let a history answer several questions in one session, as it does for a report. Opening costs more than most."""
+    place, opening = history._place, Place.open
+    with place.open(place.checkout()) as session:
+        run = session.database.run  # `sql` locks the settings, which DuckDB lets it do only once
+        session.database.run = lambda sql, *values: run(sql.removesuffix("; SET lock_configuration = true"), *values)
+        with patch.object(Place, "open", lambda at, repo: nullcontext(session) if at is place else opening(at, repo)):
+            yield history
 
 
 @pytest.fixture

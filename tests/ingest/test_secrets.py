@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
+from conftest import opened_once
 from stories import junit, outcomes, story, write
 
 import ciintel_analytics as ci
@@ -172,10 +173,10 @@ def test_what_an_older_store_or_export_holds_is_masked_on_its_way_out():
     write(f"export/manifests/{checksum(manifest)}.json", manifest)
 
     for place in ("history.duckdb", "export"):
-        history = ci.open(place)
-        said = history.sql("SELECT message FROM results UNION FROM (SELECT message FROM commits)").write_json()
-        said += history.sql("FROM run_metadata").write_json()
-        said += history.report("r.md", since="365d").read_text()
+        with opened_once(ci.open(place)) as history:
+            said = history.sql("SELECT message FROM results UNION FROM (SELECT message FROM commits)").write_json()
+            said += history.sql("FROM run_metadata").write_json()
+            said += history.report("r.md", since="365d").read_text()
         assert ("--password ***" in said, SECRET in said) == (True, False)
     ci.open("history.duckdb").export("again")
     ci.open("merged.duckdb").ingest("export")

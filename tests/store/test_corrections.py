@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+from conftest import opened_once
 from stories import story
 
 import ciintel_analytics as ci
@@ -17,8 +18,9 @@ def corrected(column, value, where=IN_RUN_3):
 
 
 def everything(history):
-    tables = [history.sql(f"FROM {table} ORDER BY ALL") for table in ("runs", "results", "attempts")]
-    return [frame.rows() for frame in (*tables, history.runs(), history.failures())]
+    with opened_once(history):
+        tables = [history.sql(f"FROM {table} ORDER BY ALL") for table in ("runs", "results", "attempts")]
+        return [frame.rows() for frame in (*tables, history.runs(), history.failures())]
 
 
 def fresh(table, name="fresh.duckdb"):

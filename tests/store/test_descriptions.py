@@ -6,6 +6,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
+from conftest import opened_once
 from stories import graph, junit, sha, story, waza, write
 
 import ciintel_analytics as ci
@@ -65,8 +66,9 @@ def test_every_table_goes_through_an_export_and_back(history):
     merged.ingest("out")
     assert contents(merged) == contents(history)
     assert "Nothing new" in str(merged.ingest("out"))
-    for view in PUBLIC_VIEWS:
-        assert ci.open("out").sql(f"FROM {view} ORDER BY ALL").equals(history.sql(f"FROM {view} ORDER BY ALL"))
+    with opened_once(ci.open("out")) as exported, opened_once(history):
+        for view in PUBLIC_VIEWS:
+            assert exported.sql(f"FROM {view} ORDER BY ALL").equals(history.sql(f"FROM {view} ORDER BY ALL"))
 
 
 def test_a_table_comes_after_its_parent():

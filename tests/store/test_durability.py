@@ -14,6 +14,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
+from conftest import opened_once
 from stories import crowd, junit, story, write
 
 import ciintel_analytics as ci
@@ -35,11 +36,12 @@ def loads(history):
     """The loads that the store holds, each of which must be whole in every table."""
     if not Path(history.location).exists():
         return set()
-    stored = history.sql(
-        "SELECT split_part(run, '-', 1), count(test_id) FROM runs LEFT JOIN results USING (run_id) GROUP BY 1"
-    )
-    assert {count for _, count in stored.rows()} == {TESTS * RUNS}
-    assert history.runs()["tests"].to_list() == [TESTS] * RUNS * len(stored)
+    with opened_once(history):
+        stored = history.sql(
+            "SELECT split_part(run, '-', 1), count(test_id) FROM runs LEFT JOIN results USING (run_id) GROUP BY 1"
+        )
+        assert {count for _, count in stored.rows()} == {TESTS * RUNS}
+        assert history.runs()["tests"].to_list() == [TESTS] * RUNS * len(stored)
     return {name for name, _ in stored.rows()}
 
 

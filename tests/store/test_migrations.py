@@ -12,6 +12,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
+from conftest import opened_once
 from stories import story
 
 import ciintel_analytics as ci
@@ -33,12 +34,15 @@ def released(request, _alone):
 
 
 def assert_intact(history, leaving_out=""):
-    for table, expected in json.loads(Path("tables.json").read_text()).items():
-        columns = [column for column in expected[0] if column != "run_key"]
-        found = history.sql(f"SELECT {', '.join(columns)} FROM {table}")
-        found = found.filter(pl.col("run_id") != leaving_out) if "run_id" in columns else found
-        wanted = [{column: row[column] for column in columns} for row in expected if row.get("run_id") != leaving_out]
-        assert sorted(map(str, json.loads(found.write_json()))) == sorted(map(str, wanted)), table
+    with opened_once(history):
+        for table, expected in json.loads(Path("tables.json").read_text()).items():
+            columns = [column for column in expected[0] if column != "run_key"]
+            found = history.sql(f"SELECT {', '.join(columns)} FROM {table}")
+            found = found.filter(pl.col("run_id") != leaving_out) if "run_id" in columns else found
+            wanted = [
+                {column: row[column] for column in columns} for row in expected if row.get("run_id") != leaving_out
+            ]
+            assert sorted(map(str, json.loads(found.write_json()))) == sorted(map(str, wanted)), table
 
 
 def inside(path, query):
@@ -55,8 +59,13 @@ def files():
 
 
 def answers(history):
-    listings = [getattr(history, name)().rows() for name in LISTINGS]
-    return [*listings, history.gate(current="build-20").to_dict(), history.sql("FROM selections ORDER BY ALL").rows()]
+    with opened_once(history):
+        listings = [getattr(history, name)().rows() for name in LISTINGS]
+        return [
+            *listings,
+            history.gate(current="build-20").to_dict(),
+            history.sql("FROM selections ORDER BY ALL").rows(),
+        ]
 
 
 @pytest.mark.parametrize("place", [STORE, "export"])

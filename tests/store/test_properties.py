@@ -5,6 +5,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from conftest import opened_once
 from stories import ATTEMPTS, graph, junit, lines, sha, story, waza, write
 
 import ciintel_analytics as ci
@@ -21,8 +22,9 @@ QUERIES = (
 
 
 def answers(history):
-    tables = [history.sql(f"{query} ORDER BY ALL") for query in QUERIES]
-    asked = [history.runs(), history.trend(), history.flaky(), history.regressions(all=True), history.failures()]
+    with opened_once(history):
+        tables = [history.sql(f"{query} ORDER BY ALL") for query in QUERIES]
+        asked = [history.runs(), history.trend(), history.flaky(), history.regressions(all=True), history.failures()]
     return [frame.rows() for frame in tables + asked]
 
 
@@ -115,7 +117,8 @@ def test_one_history_in_different_formats_gives_the_same_answers():
             writer(f"{writer.__name__}/{run}/report", {name: letters[run] for name, letters in tests.items()})
         history = ci.open(f"{writer.__name__}.duckdb")
         history.ingest(writer.__name__)
-        asked = history.trend(), history.flaky(), history.regressions(), history.sql("FROM attempts ORDER BY ALL")
+        with opened_once(history):
+            asked = history.trend(), history.flaky(), history.regressions(), history.sql("FROM attempts ORDER BY ALL")
         found.append([frame.select(pl.exclude("^.*_ms$", "^.*message$")).rows() for frame in asked])
     assert all(found[0])
     assert found == [found[0]] * 4

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from conftest import opened_once
 from stories import crowd, graph, junit, sha, story, waza, write
 
 import ciintel_analytics as ci
@@ -36,8 +37,9 @@ def stored(place="out"):
 
 
 def answers(history):
-    tables = [history.sql(f"FROM {name} ORDER BY ALL").rows() for name in (*PUBLIC_VIEWS, "commits")]
-    return [*tables, history.flaky().rows(), history.trend().rows(), history.regressions(all=True).rows()]
+    with opened_once(history):
+        tables = [history.sql(f"FROM {name} ORDER BY ALL").rows() for name in (*PUBLIC_VIEWS, "commits")]
+        return [*tables, history.flaky().rows(), history.trend().rows(), history.regressions(all=True).rows()]
 
 
 @pytest.fixture
