@@ -1,6 +1,7 @@
 """Real processes that die, race and run out of room."""
 
 import gzip
+import multiprocessing
 import os
 import random
 import resource
@@ -18,6 +19,7 @@ from conftest import opened_once
 from stories import crowd, junit, story, write
 
 import ciintel_analytics as ci
+from ciintel_analytics.cli.main import main
 from ciintel_analytics.model import limits
 
 COMMAND = [sys.executable, "-m", "ciintel_analytics"]
@@ -45,18 +47,31 @@ def loads(history):
     return {name for name, _ in stored.rows()}
 
 
+def started(*arguments):
+    """The command in a process of its own, forked from one that has done its imports and nothing else."""
+    context = multiprocessing.get_context("forkserver")
+    modules = ("cli.main", "cli.data", "history.core", "history.keeping", "ingest.intake", "store.ingest")
+    context.set_forkserver_preload(["pytest", "filelock", *(f"ciintel_analytics.{name}" for name in modules)])
+    process = context.Process(target=main, args=(list(arguments),))
+    process.start()
+    return process
+
+
 def test_twenty_kills_tear_and_lose_nothing(history):
     rng = random.Random(1)
+    timed = started("ingest", big_table("timing"), "--db", "timing.duckdb")
     began = time.monotonic()
-    subprocess.run([*COMMAND, "ingest", big_table("timing"), "--db", "timing.duckdb"], check=True, capture_output=True)
+    timed.join()
     duration = time.monotonic() - began
+    assert loads(ci.open("timing.duckdb")) == {"timing"}
     tables = [big_table(f"t{number}") for number in range(20)]
     kept = set()
     for table in tables:
-        process = subprocess.Popen([*COMMAND, "ingest", table], stdout=subprocess.DEVNULL)
-        time.sleep(duration * rng.uniform(0.5, 1.05))  # the first half is imports
+        process = started("ingest", table)
+        process.join(duration * rng.uniform(0.1, 1.05))
         process.kill()
-        finished = process.wait() == 0
+        process.join()
+        finished = process.exitcode == 0
         now = loads(history)
         assert kept | ({table} if finished else set()) <= now
         kept = now
