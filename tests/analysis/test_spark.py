@@ -15,6 +15,17 @@ needs_spark = pytest.mark.skipif(
     not (importlib.util.find_spec("pyspark") and shutil.which("java")), reason="Needs the spark extra and Java"
 )
 pytestmark = pytest.mark.xdist_group("spark")
+QUICK = {
+    "driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms1g",
+    "sql.codegen.wholeStage": "false",
+    "sql.codegen.factoryMode": "NO_CODEGEN",
+    "sql.adaptive.enabled": "false",
+    "sql.ui.explainMode": "simple",
+    "sql.maxPlanStringLength": "1000",
+    "sql.sources.parallelPartitionDiscovery.threshold": "10000",
+    "python.sql.dataFrameDebugging.enabled": "false",
+}
+"""On so little data, compiling queries and describing their plans take longer than running them."""
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +52,7 @@ def engines(tmp_path_factory):
         "ui.enabled": "false",
     }
     settings |= {"sql.shuffle.partitions": "1", "sql.warehouse.dir": str(folder / "warehouse")}
-    settings |= {"sql.codegen.wholeStage": "false", "sql.adaptive.enabled": "false"}  # quicker on so little data
+    settings |= QUICK
     spark = SparkSession.builder.config(map={f"spark.{key}": value for key, value in settings.items()}).getOrCreate()
     yield store, ci.open((folder / "out").as_uri(), repo=folder / "demo", spark=spark)
     assert spark.catalog.listTables() == []
