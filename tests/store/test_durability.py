@@ -67,6 +67,9 @@ def test_twenty_kills_tear_and_lose_nothing(history):
     tables = [big_table(f"t{number}") for number in range(20)]
     kept = set()
     for table in tables:
+        if table == tables[7]:  # the kills so far may all have met a store in the making
+            history.ingest(tables[0])
+            kept.add(tables[0])
         process = started("ingest", table)
         process.join(duration * rng.uniform(0.1, 1.05))
         process.kill()
