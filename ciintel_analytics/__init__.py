@@ -19,15 +19,17 @@ if TYPE_CHECKING:
     from ciintel_analytics.history.sample import demo
     from ciintel_analytics.planning.edited import select
     from ciintel_analytics.render.gate_report import GateReport
+    from ciintel_analytics.render.running import Ran
     from ciintel_analytics.store.summary import LoadSummary
 
-__all__ = ["CiintelError", "GateReport", "History", "LoadSummary", "demo", "metadata", "open", "select"]
+__all__ = ["CiintelError", "GateReport", "History", "LoadSummary", "Ran", "demo", "metadata", "open", "select"]
 
 # polars, DuckDB and pygit2 are slow to import, and `--help` needs none of them.
 _LATE = {
     "GateReport": "render.gate_report",
     "History": "history.core",
     "LoadSummary": "store.summary",
+    "Ran": "render.running",
     "demo": "history.sample",
     "metadata": "ci.metadata",
     "select": "planning.edited",

@@ -13,9 +13,10 @@ from ciintel_analytics.analysis.scope import Scope, Unstored
 from ciintel_analytics.model.branches import USUAL_DEFAULTS
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.identity import BROWSER
+from ciintel_analytics.model.plans import LEFT_OUT_KEY, PLAN_KEY
 from ciintel_analytics.model.runs import MERGED_UNNAMED, ChangedFile
 from ciintel_analytics.model.secrets import MASK
-from ciintel_analytics.store import access
+from ciintel_analytics.store import access, schema
 from ciintel_analytics.store.database import Database, used
 from ciintel_analytics.store.tables import SUMMARIES
 
@@ -55,6 +56,7 @@ class Session:
         """The steps that the database has as tables."""
         self._constants = {"default_branch": default_branch or None, "usual_defaults": USUAL_DEFAULTS}
         self._constants["merged_key"], self._constants["merged_value"] = MERGED_UNNAMED
+        self._constants |= {"plan_key": PLAN_KEY, "left_out_key": LEFT_OUT_KEY}
         self._built: dict[str, _Built] = {}
 
     def ask(self, question: str, scope: Scope = _EVERYTHING, **values: object) -> pl.DataFrame:
@@ -164,3 +166,11 @@ def opened(location: str, default_branch: str | None, spark: Any = None) -> Iter
         opening = access.reading(Path(location))
     with opening as database:
         yield Session(database, frozenset(table.name for table in SUMMARIES), default_branch)
+
+
+@contextmanager
+def empty() -> Iterator[Session]:
+    """A session on a history that has no run."""
+    with Database() as database:
+        schema.create_tables(database)
+        yield Session(database, frozenset(table.name for table in SUMMARIES))

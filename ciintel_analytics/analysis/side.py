@@ -37,6 +37,10 @@ class Side(Struct, frozen=True):
     unread: UnreadFiles = UnreadFiles()
     grades: pl.DataFrame | None = None
     """The rows of answers/side_grades.sql, where there may be any."""
+    plans: pl.DataFrame | None = None
+    """Rows of the table of selections that its files hold."""
+    one_shard: pl.Series | None = None
+    """Where a shard is judged by itself: the ids of its tests."""
 
     @property
     def is_eval(self) -> bool:

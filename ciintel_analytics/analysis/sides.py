@@ -141,6 +141,7 @@ def _is_reference(given: Input) -> bool:
 
 def _side_of(label: str, loads: Sequence[Load], stored: Sequence[Load], scratch: Scratch) -> Side:
     commits = [frame for load in loads for table, frame in load.rows if table == "commits"]
+    plans = [frame for load in loads for table, frame in load.rows if table == "selections"]
     plain = is_plain([*stored, *loads])
     with scratch.holding([*stored, *loads]):
         session = Session(scratch, frozenset({"wanted_runs"}))
@@ -154,6 +155,7 @@ def _side_of(label: str, loads: Sequence[Load], stored: Sequence[Load], scratch:
             moves=tuple(change for load in loads for run in load.runs for change in run.changes if change.old_path),
             unread=loads[0].unread,
             grades=session.ask("side_grades") if has_grades([*stored, *loads]) else None,
+            plans=pl.concat(plans, how="diagonal_relaxed") if plans else None,
         )
 
 

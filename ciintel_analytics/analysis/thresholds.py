@@ -77,3 +77,27 @@ MEASURE_RUNS = 30
 
 GRADED_SHARE = 0.5
 """A measure has gone missing once fewer than this share of the tasks that had it still do."""
+
+KNOWN_RUNS = 30
+"""A plan knows the tests of so many runs. Where each run holds only some, fewer would lose too many."""
+
+SETTLED_BREAK_RUNS = 5
+"""A plan gives up on a test that has failed for so long. Until then a fix or a revert is likely, and worth seeing."""
+
+NOISE_RATE = 0.05
+"""Few tests are really broken by this share of unrelated changes, so a plan halves such a test's brief failures."""
+
+CROWDING = 0.75
+"""Each of n tests that fail together counts as n to minus this power: more than one failure in all, and far from n."""
+
+LATELY_BUILDS, YOUNG_BUILDS, MEMORY_BUILDS = 3, 10, 100
+"""After so many builds a plan gives half the weight to a fresh failure, to a test's being new, and to any failure."""
+
+SETTLING_HOURS = 3
+"""A build that started so long before a commit was made has been recorded by the time that commit's jobs start."""
+
+MASS_TESTS, MASS_SHARE, MASS_ANYWAY = 10, 0.1, 100
+"""So many failures, at this share of a job's tests, are no flakes to retry. Nor is the last number, at any share.
+
+Known flakes do not count. With no history to know them by, it takes twice as many.
+"""

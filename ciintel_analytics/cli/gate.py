@@ -1,7 +1,8 @@
 """The `gate` and `quarantine` commands."""
 
 import os
-from typing import Annotated, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Context, Exit, Option
 
@@ -19,9 +20,13 @@ from ciintel_analytics.cli.options import (
     Since,
     Suite,
     Variant,
+    VerdictFormat,
     open_history,
 )
 from ciintel_analytics.model.errors import CiintelError, log
+
+if TYPE_CHECKING:
+    from ciintel_analytics.gate.verdict import Verdict
 
 _SIDE = "A file, a folder or a stored run."
 _ACTIONS = "allow|warn|fail"
@@ -64,9 +69,7 @@ def gate(
     ignore: Ignore = None,
     scorer: Scorer = None,
     pass_score: PassScore = None,
-    format: Annotated[
-        Literal["human", "json", "markdown", "github-actions"], Option("--format", "-f", case_sensitive=False)
-    ] = "human",
+    format: VerdictFormat = "human",
     suite: Suite = None,
     variant: Annotated[str | None, Option(metavar="NAME", help="Judge one variant, and expect no other.")] = None,
     commit: Annotated[str | None, Option(metavar="REV", help="The commit that was tested, if not HEAD.")] = None,
@@ -79,8 +82,6 @@ def gate(
 
     Exit 0 if so, 1 for a regression, 2 for a golden failure, and 3 if the gate cannot tell.
     """
-    from ciintel_analytics.render import gate as render
-
     if len(current) > 1 or len(baseline or ()) > 1:
         raise CiintelError(
             "Give --current and --baseline once each. For several reports, name their folder or a quoted glob."
@@ -109,6 +110,13 @@ def gate(
         commit=commit,
         comment=comment,
     )
+    show_verdict(report, format)
+    raise Exit(report.exit_code)
+
+
+def show_verdict(report: "Verdict", format: str) -> None:
+    from ciintel_analytics.render import gate as render
+
     formats = {"human": render.human, "json": render.as_json, "markdown": render.as_markdown}
     print(formats.get(format, render.annotations)(report))
     if format == "github-actions" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
@@ -117,11 +125,15 @@ def gate(
                 file.write(render.as_markdown(report) + "\n\n")
         except OSError as error:
             log.warning("The step summary was not written to %s: %s.", summary, error.strerror)
-    raise Exit(report.exit_code)
 
 
 def backtest(
     summary: Annotated[bool, Option("--summary", help="Only the counts.")] = False,
+    plans: Annotated[bool, Option("--plans", help="Only what plans would have caught, for several budgets.")] = False,
+    budget: Annotated[
+        list[str] | None, Option(metavar="SHARE|TIME", help="The same for this budget. Repeatable.")
+    ] = None,
+    chart: Annotated[str | None, Option(metavar="FILE", help="Draw the plans' replay in an .html file.")] = None,
     false_alarm_rate: _Rate = None,
     suite: Suite = None,
     variant: Variant = None,
@@ -132,23 +144,28 @@ def backtest(
     db: Db = None,
     repo: Repo = ".",
 ) -> None:
-    """What would the gate have said of each stored build?
+    """What would the gate have said of each stored build, and what would a plan have caught?
 
-    Each is judged only by the builds before it. Run this before you make the gate a required check.
+    Each is judged only by the builds before it. Run this before you make the gate a required check, or set a budget.
     """
-    from ciintel_analytics.cli.output import show_backtest
+    from ciintel_analytics.cli.output import show_backtest, show_replayed_plans
 
-    with ProgressLine() as progress:
-        rows = open_history(db, repo).backtest(
-            false_alarm_rate=false_alarm_rate,
-            suite=suite,
-            variant=variant,
-            branch=branch,
-            since=since,
-            limit=limit,
-            progress=progress,
-        )
-    show_backtest(rows, summary, format)
+    if chart and not chart.lower().endswith((".html", ".htm")):
+        raise CiintelError(f"{chart}: a chart is written as .html. Give it that ending.")
+    replay = partial(
+        open_history(db, repo).backtest, suite=suite, variant=variant, branch=branch, since=since, limit=limit
+    )
+    only_plans = bool(plans or budget or chart)
+    if not only_plans:
+        with ProgressLine() as progress:
+            rows = replay(false_alarm_rate=false_alarm_rate, progress=progress)
+        show_backtest(rows, summary, format)
+    if only_plans or (format in ("table", "markdown") and not summary):
+        with ProgressLine() as progress:
+            rows = replay(plans=True, budget=budget or (), progress=progress)
+        if only_plans or len(rows):
+            print("\nWhat a plan would have caught:\n\n" * (not only_plans), end="")
+            show_replayed_plans(rows, format, chart)
 
 
 def quarantine(context: Context, format: Format = "table", db: Db = None, repo: Repo = ".") -> None:
@@ -202,7 +219,10 @@ def suggest(format: Format = "table", db: Db = None, repo: Repo = ".") -> None:
 
 
 def export(
-    runner: Annotated[Literal["pytest", "go"], Argument()], variant: Variant = None, db: Db = None, repo: Repo = "."
+    runner: Annotated[Literal["pytest", "go", "jest", "vitest"], Argument()],
+    variant: Variant = None,
+    db: Db = None,
+    repo: Repo = ".",
 ) -> None:
-    """Print a skip list: an argument file for pytest, or a pattern for go test -skip."""
+    """Print a skip list: an argument file for pytest, or a pattern for go test -skip, or for -t in Jest and Vitest."""
     print(open_history(db, repo).quarantine.export(runner, variant=variant), end="")

@@ -20,6 +20,7 @@ COMMANDS = {
     "init": "setup",
     **dict.fromkeys(("fetch", "ingest"), "data"),
     **dict.fromkeys(("gate", "backtest"), "gate"),
+    **dict.fromkeys(("plan", "run"), "running"),
     **dict.fromkeys(("flaky", "regressions", "slowdowns", "incidents", "failures", "golden", "trend"), "listings"),
     **dict.fromkeys(("runs", "test", "compare", "reliability", "selection", "sql"), "listings"),
     **dict.fromkeys(("report", "backfill", "export", "compact", "prune"), "data"),
@@ -64,13 +65,15 @@ def application(only: str | None = None) -> typer.Typer:
                 group.command()(action)
             app.add_typer(group, name=name)
         else:
-            app.command(name)(getattr(module, name))
+            own = {"allow_interspersed_args": False} if name == "run" else {}
+            app.command(name, context_settings=own)(getattr(module, name))
     return app
 
 
 def main(arguments: Sequence[str]) -> int:
-    """Run one command, and return its exit code. Only the gate's verdict is ever 1 or 2."""
-    arguments = [_SPELLED_OUT.get(argument.lower(), argument) for argument in arguments] or ["--help"]
+    """Run one command, and return its exit code. Only `gate` and `run` ever give 1 or 2."""
+    is_gate = "gate" in arguments[:1]
+    arguments = [_SPELLED_OUT.get(word.lower(), word) if is_gate else word for word in arguments] or ["--help"]
     notes = Notes()
     log.addHandler(notes)
     try:
@@ -86,7 +89,7 @@ def main(arguments: Sequence[str]) -> int:
         command_path = getattr(getattr(error, "ctx", None), "command_path", PROGRAM)
         complain("error", f"{error.format_message()} See `{command_path} --help`.")
     except BrokenPipeError:
-        return 3 if arguments[0] == "gate" else 0
+        return 3 if arguments[0] in ("gate", "run") else 0
     except KeyboardInterrupt:
         complain("error", "Interrupted. A load that had not finished has changed nothing.")
     except BaseException as error:  # a crash must not exit 1, which would read as a regression

@@ -22,6 +22,9 @@ Db = Annotated[
 Repo = Annotated[str, Option(metavar="PATH", help="The checkout, with its ciintel.toml and CODEOWNERS.")]
 Engine = Annotated[Literal["duckdb", "spark"], Option(help="Spark reduces an export's big tables on a cluster.")]
 Format = Annotated[Literal["table", "json", "csv", "markdown"], Option("--format", "-f", case_sensitive=False)]
+VerdictFormat = Annotated[
+    Literal["human", "json", "markdown", "github-actions"], Option("--format", "-f", case_sensitive=False)
+]
 Suite = Annotated[str | None, Option(metavar="NAME", help="The suite.")]
 Variant = Annotated[str | None, Option(metavar="NAME", help="The variant, such as an OS or a model.")]
 Branch = Annotated[

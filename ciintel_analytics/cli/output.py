@@ -4,11 +4,12 @@ import shlex
 import sys
 import textwrap
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ciintel_analytics.analysis.filters import newest
+from ciintel_analytics.analysis.filters import first, newest
 from ciintel_analytics.model.runs import DEFAULT_SUITE
 from ciintel_analytics.render import cells, tables, terminal
 from ciintel_analytics.render.listings import LISTINGS
@@ -16,8 +17,9 @@ from ciintel_analytics.render.text import printable
 
 if TYPE_CHECKING:
     from ciintel_analytics.ingest.fetching.tally import Fetched
+    from ciintel_analytics.model.plans import Sharding
 
-_TABLE_ROWS, _FETCHED_ROWS = 25, 10
+_TABLE_ROWS, _FETCHED_ROWS, _BAR = 25, 10, 10
 
 
 def say(text: object) -> None:
@@ -75,6 +77,34 @@ def show_backtest(builds: pl.DataFrame, only_summary: bool, format: str) -> None
         print()
         order = pl.col("result").replace_strict(["missed", "false alarm"], [0, 1], default=2)
         show(builds.filter(pl.col("result") != "passed").sort(order, maintain_order=True), "backtest", format, 0)
+
+
+def show_replayed_plans(rows: pl.DataFrame, format: str, chart: str | None) -> None:
+    filled = (pl.col("build_rate") * _BAR).floor().cast(pl.Int32)
+    bar = pl.lit("█").repeat_by(filled).list.join("").str.pad_end(_BAR, "·")
+    show(rows.with_columns(bar=bar) if format == "table" else rows, "backtest_plans", format, 0)
+    if chart:
+        from ciintel_analytics.render.pages import write_chart
+        from ciintel_analytics.render.plots.plans import caught_by_budget
+
+        write_chart(Path(chart), caught_by_budget(rows).to_dict())
+
+
+def show_plan(plan: pl.DataFrame, sharding: "Sharding", format: str, limit: int | None) -> None:
+    """People get the selected tests, and then the totals. For programs, the totals go to stderr."""
+    from ciintel_analytics.render.running import about_plan
+
+    rows = plan.filter(shard=sharding.shard) if sharding.shard else plan
+    totals = about_plan(plan, sharding.shards)
+    if format in ("json", "csv"):
+        show(first(rows, limit), "plan", format, limit)
+        print(*totals, sep="\n", file=sys.stderr)
+        return
+    rows = rows.filter("selected").drop("shard" if sharding.shards == 1 else "selected")
+    named = rows.with_columns(pl.col("classname").fill_null(""), pl.coalesce("name", "file"))
+    show(first(named, limit), "plan", format, limit)
+    print()
+    say(("\n" if format == "table" else "\n\n").join(totals))
 
 
 def show(rows: pl.DataFrame, name: str | None, format: str, limit: int | None) -> None:

@@ -54,7 +54,7 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
             f"No usable history for {run.suite}: no run of the base executed a test. Ingest one that did."
         )
     past = with_golden(session.ask("test_records", base.scope), request.rules)
-    tests, diff = records.with_records(session, build, base, variants, past, request.checkout)
+    tests, diff, about_plans = records.with_records(session, build, base, variants, past, request.checkout)
     tests = marked(tests, request.rules, len(current.runs) > 1)
     tests, failures = records.with_evidence(session, tests, base.scope, build, request.checkout)
 
@@ -71,7 +71,7 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
     level *= 1 - thresholds.SCORE_SHARE * any(one["limit"] is not None for one in changes)
     history: list[SeriesHistory] = []
     by_variant, flakes = tests.partition_by("variant", as_dict=True), failures.filter(role="flake")
-    findings += completeness.broken_base(tests)
+    findings += [*about_plans, *completeness.broken_base(tests)]
     for variant, base_variant in variants.items():
         if base_variant not in series["variant"]:
             findings.append(Finding("warn", f"The variant {variant} has no history, so any failure on it blocks."))

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import Side
+from ciintel_analytics.gate import planned
 from ciintel_analytics.gate.base import find_base
 from ciintel_analytics.gate.build import Judged, Request, judge_build
 from ciintel_analytics.gate.judged import HAD_RUN, PASSED_TRIALS, RAN, unmuted
@@ -37,6 +38,7 @@ def verdict_on(current: Side, builds: Sequence[Judged], request: Request) -> Ver
     tests = pl.concat([build.tests for build in builds], how="vertical_relaxed")
     history = [series for build in builds for series in build.history]
     findings = [*_about_failures(tests, history), *(finding for build in builds for finding in build.findings)]
+    findings += planned.missing_shards(current.runs if current.one_shard is None else ())
     label = "; ".join(f"{count(one['runs'], 'run')} of {one['base'] or 'the default branch'}" for one in history)
     rates = _rates(unmuted(tests, current.label), request.rules.settings.gate.max_regression_pct)
     errors = [error for build in builds for error in build.new_errors]

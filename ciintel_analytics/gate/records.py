@@ -1,6 +1,7 @@
 """Set each result of a build beside what its base knows of that test."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import polars as pl
 from msgspec.structs import replace
@@ -10,10 +11,11 @@ from ciintel_analytics.analysis.kinds import kinds_of
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import Side
-from ciintel_analytics.gate import change
+from ciintel_analytics.gate import change, planned
 from ciintel_analytics.gate.base import Base
 from ciintel_analytics.gate.completeness import COMES_AND_GOES, FAMILY, IS_PARTIAL
 from ciintel_analytics.gate.judged import HAD_RUN, RAN, RED
+from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.frames import texts
 from ciintel_analytics.model.runs import ChangedFile, Run
@@ -24,13 +26,18 @@ _TRIES = pl.Schema(texts(*_KEY, "passed_in") | {"failed_elsewhere": pl.Int32()})
 _IS_RECENT = (pl.col("runs_since") < thresholds.RECENT_RUNS).fill_null(False)
 
 
+class Recorded(NamedTuple):
+    tests: pl.DataFrame
+    """Each that ran or is `expected`, by the id that the base knows it by."""
+    diff: change.Diff | None
+    """Given where any test is missing."""
+    findings: list[Finding]
+
+
 def with_records(
     session: Session, build: Side, base: Base, variants: Mapping[str, str], records: pl.DataFrame, checkout: Checkout
-) -> tuple[pl.DataFrame, change.Diff | None]:
-    """Each test that ran or is `expected`, by the id that the base knows it by. Also the diff, if any test is missing.
-
-    `variants` gives the base's variant for each judged one.
-    """
+) -> Recorded:
+    """`variants` gives the base's variant for each judged one."""
     judged = pl.DataFrame({"variant": list(variants), "base_variant": list(variants.values())})
     records = records.rename({"variant": "base_variant"}).join(judged, on="base_variant").drop("base_variant")
     results, diff = build.results.with_columns(own_id="test_id"), None
@@ -48,17 +55,20 @@ def with_records(
         expected=(HAD_RUN | _IS_RECENT) & ~pl.col("lost").fill_null(False),
         unsure=False,
         selected=False,
+        left_out=False,
     )
     if len(unmet):
-        tests = _less_irregular(session, base.scope, _less_unselected(session, build.runs[0], tests))
+        tests = planned.less_left_out(session, build, _less_unselected(session, build.runs[0], tests))
+        tests = _less_irregular(session, base.scope, tests)
     is_skipped_there = pl.col("baseline_status") == "skipped"
-    return tests.filter(
+    kept = tests.filter(
         pl.col("status").is_not_null()
         | pl.col("expected")
         | pl.col("unsure")
         | pl.col("lost")
-        | (is_skipped_there & pl.col("golden"))
-    ), diff
+        | (is_skipped_there & pl.col("golden") & (build.one_shard is None))
+    )
+    return Recorded(kept, diff, list(planned.about_left_out(tests)))
 
 
 def with_evidence(
@@ -109,10 +119,13 @@ def _under_known_ids(
 def _less_unselected(session: Session, run: Run, tests: pl.DataFrame) -> pl.DataFrame:
     """A recorded selection narrows what is expected of a run that mostly holds it, and not of a full run."""
     heads = (run.commit_sha or "", run.head_sha or "")
-    if not session.database.value("SELECT count(name) FROM selection_facts WHERE head_sha IN $heads", {"heads": heads}):
+    edited = "SELECT count(name) FROM selection_facts WHERE head_sha IN $heads AND suite IS NULL"
+    if not session.database.value(edited, {"heads": heads}):
         return tests
     known = tests.select("test_id", "classname", "name")
-    chosen = session.query("FROM selected_tests WHERE head_sha IN $heads", heads=heads, known_tests=known)
+    chosen = session.query(
+        "FROM selected_tests WHERE head_sha IN $heads AND NOT planned", heads=heads, known_tests=known
+    )
     is_chosen = pl.col("test_id").is_in(chosen["test_id"].drop_nulls().implode())
     if not tests.filter(RAN).select(is_chosen.mean() >= 0.5).item():
         return tests

@@ -11,7 +11,7 @@ from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import SERIES, SeriesError, Side
 from ciintel_analytics.analysis.statistics import Trials, run_is_worse
 from ciintel_analytics.ci.job import Job
-from ciintel_analytics.gate import measures
+from ciintel_analytics.gate import measures, planned
 from ciintel_analytics.gate.judged import (
     HAD_RUN,
     MEETS_QUOTA,
@@ -55,7 +55,7 @@ def judge(session: Session, baseline: Side, current: Side, rules: Rules, checkou
     rates = _rates(counted, is_eval, rules.settings.gate.max_regression_pct or 0.0)
     level = rules.settings.gate.false_alarm_rate / len(current.runs)
     changes: list[MeasureChange] = []
-    findings: list[Finding] = []
+    findings = list(planned.missing_shards(current.runs))
     for run in current.runs if is_eval or rules.demanded or measures.any_in(before, after) else ():
         own = pl.col("series") == ("\0".join(run.series) if several else "")
         other = next((one for one in baseline.runs if one.series == run.series or not several), run)

@@ -60,6 +60,20 @@ class Checkout:
 
         return is_edited(self.repo, commit)
 
+    def edited_paths(self) -> list[str]:
+        """The tracked files that differ from HEAD."""
+        return sorted(self.repo.status(untracked_files="no")) if self.repo and not self.repo.is_bare else []
+
+    def ancestors_among(self, shas: Iterable[str]) -> tuple[list[str], list[str]]:
+        """Those of the commits that HEAD descends from, and those that it is known not to."""
+        if self.repo is None:
+            return [], []
+        from ciintel_analytics.git.mainline import not_before_head
+
+        held = [sha for sha in shas if len(sha) == 40 and self.resolve(sha)]
+        later = not_before_head(self.repo, held)
+        return [sha for sha in held if sha not in later], [sha for sha in held if sha in later]
+
     def tracked_files(self) -> list[str]:
         if self.repo is None:
             return []

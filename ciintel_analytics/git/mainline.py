@@ -18,6 +18,15 @@ def unmerged(repo: pygit2.Repository, shas: Iterable[str | None]) -> set[str]:
     """The commits that these reach and the default branch does not. Empty where that branch is not here."""
     names = [name] if (name := default_branch(repo) or only_branch(repo)) else USUAL_DEFAULTS
     tips = [tip for name in names for ref in (name, f"origin/{name}") if (tip := resolve(repo, ref))]
+    return _beyond(repo, shas, tips)
+
+
+def not_before_head(repo: pygit2.Repository, shas: Iterable[str]) -> set[str]:
+    """The commits that these reach and HEAD does not. Empty where the clone cannot tell."""
+    return _beyond(repo, shas, [tip] if (tip := resolve(repo, "HEAD")) else [])
+
+
+def _beyond(repo: pygit2.Repository, shas: Iterable[str | None], tips: list[str]) -> set[str]:
     if not tips or is_shallow(repo):
         return set()
     walker = repo.walk(None)

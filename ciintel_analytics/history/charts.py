@@ -1,6 +1,6 @@
 """`history.charts`: ask for an aggregate, and plot it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypedDict, Unpack
 
 import polars as pl
@@ -10,7 +10,8 @@ from ciintel_analytics.analysis import filters
 from ciintel_analytics.analysis.question import Question
 from ciintel_analytics.ingest.inputs import Input, label_of
 from ciintel_analytics.model.periods import When
-from ciintel_analytics.render.plots import evals, per_test
+from ciintel_analytics.model.plans import Allowance
+from ciintel_analytics.render.plots import evals, per_test, plans
 from ciintel_analytics.render.plots.parts import MOST_ROWS, Chart, stacked
 from ciintel_analytics.render.plots.trends import over_time
 
@@ -31,8 +32,10 @@ class Charts:
         flaky: Callable[..., pl.DataFrame],
         compare: Callable[..., pl.DataFrame],
         reliability: Callable[..., pl.DataFrame],
+        backtest: Callable[..., pl.DataFrame],
     ) -> None:
         self._answer, self._flaky, self._compare, self._reliability = answer, flaky, compare, reliability
+        self._backtest = backtest
 
     def trend(self, *, test: str | None = None, **where: Unpack[Filters]) -> Chart:
         """Pass rate over time with regressions marked, and below it the score, where results have one."""
@@ -99,6 +102,12 @@ class Charts:
     def score_by_cost(self, **where: Unpack[Filters]) -> Chart:
         """Each variant's score against the cost of a trial. Pass rate and tokens stand in where those are missing."""
         return evals.score_by_cost(self._reliability(by="variant", **where))
+
+    def backtest(
+        self, *, budget: Sequence[Allowance] = (), limit: int | None = None, **where: Unpack[Filters]
+    ) -> Chart:
+        """The failing builds and the failures that a plan would have caught, against the time that it ran."""
+        return plans.caught_by_budget(self._backtest(plans=True, budget=budget, limit=limit, **where))
 
     def _ask(self, question: str, where: Filters, name: str | None, **parameters: object) -> pl.DataFrame:
         if unknown := where.keys() - Filters.__annotations__.keys():

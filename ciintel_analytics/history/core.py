@@ -1,4 +1,4 @@
-"""History: what can be asked of a store, beside its `listings` and `keeping`. Methods import what they need."""
+"""History: what can be asked of a store, beside `listings`, `keeping` and `running`. Methods import what they need."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -13,12 +13,14 @@ from ciintel_analytics.analysis.filters import Filters
 from ciintel_analytics.analysis.question import Question
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.history.commenting import commenting
-from ciintel_analytics.history.keeping import Keeping, reading_flags
+from ciintel_analytics.history.keeping import reading_flags
 from ciintel_analytics.history.listings import as_list
 from ciintel_analytics.history.place import Place
+from ciintel_analytics.history.running import Running
 from ciintel_analytics.ingest.inputs import Flags, Input
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.periods import When
+from ciintel_analytics.model.plans import Allowance, Budget
 from ciintel_analytics.model.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
     from ciintel_analytics.render.gate_report import GateReport
 
 
-class History(Keeping):
+class History(Running):
     """A test history. It holds no lock between calls, so an open notebook blocks nobody.
 
     Every listing takes `suite`, `variant`, `branch` ("*" for all; verdicts default to the default branch), `since`
@@ -157,6 +159,8 @@ class History(Keeping):
         self,
         *,
         summary: bool = False,
+        plans: bool = False,
+        budget: Allowance | Sequence[Allowance] = (),
         false_alarm_rate: float | None = None,
         suite: str | None = None,
         variant: str | None = None,
@@ -167,13 +171,20 @@ class History(Keeping):
     ) -> pl.DataFrame:
         """What would the gate have said of each stored build, and was it right? `summary` gives only the counts.
 
-        Each build is judged by those before it. `since` and `limit` choose the newest builds to replay.
+        Each build is judged by those before it. `since` and `limit` choose the newest builds to replay. With `plans`,
+        or any `budget`, it replays plans instead, and gives what each budget would have caught on any branch.
         """
         from ciintel_analytics.gate import backtest
 
         filters.checked_limit(limit)
+        budgets = [budget] if isinstance(budget, str) or not isinstance(budget, Sequence) else budget
         with self._place.open(checkout := self._place.checkout()) as session:
-            scope = filters.checked_order(session, filters.scope_of(session, Filters(suite, variant, branch, since)))
+            scope = filters.scope_of(session, Filters(suite, variant, branch, since))
+            if plans or budgets:
+                from ciintel_analytics.planning.replay import USUAL_BUDGETS, replay
+
+                return replay(session, scope, list(map(Budget.of, budgets or USUAL_BUDGETS)), checkout, limit, progress)
+            scope = filters.checked_order(session, scope)
             rows = backtest.replay(session, scope, checkout, false_alarm_rate, limit, progress)
         return backtest.summary(rows) if summary else rows
 
@@ -239,7 +250,7 @@ class History(Keeping):
         """Altair charts of this history."""
         from ciintel_analytics.history.charts import Charts
 
-        return Charts(self._place.answer, self.flaky, self.compare, self.reliability)
+        return Charts(self._place.answer, self.flaky, self.compare, self.reliability, self.backtest)
 
     def report(
         self,

@@ -8,16 +8,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
+from msgspec.structs import replace
 
+from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.history.listings import Listings, as_list
 from ciintel_analytics.ingest.inputs import Flags, Input, Upload
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.frames import RUNS, frame_of, runs_in
 from ciintel_analytics.model.periods import When, start_of
 from ciintel_analytics.model.progress import Progress, silent
+from ciintel_analytics.model.runs import Run
 from ciintel_analytics.model.settings import Settings
 
 if TYPE_CHECKING:
     from ciintel_analytics.ingest.fetching.tally import Fetched
+    from ciintel_analytics.ingest.load import Load
     from ciintel_analytics.model.selection import Selection
     from ciintel_analytics.store.export.compacting import Compacted
     from ciintel_analytics.store.export.writing import Exported
@@ -62,7 +67,19 @@ class Keeping(Listings):
         reading = reading_flags(checkout.settings, ignore, scorer, pass_score)
         flags = Flags.given(**named, attempt=attempt, started_at=started_at, each=each, metadata=metadata, **reading)
         load = assemble(inputs, flags, Job(checkout), skip_bad=skip_bad, progress=progress)
-        return self._place.add(lambda store: ingest(store, load, checkout, skip_bad, progress), load.runs, progress)
+        load, touched = self._with_changes(load, flags, checkout) if load.changes else (load, load.runs)
+        return self._place.add(lambda store: ingest(store, load, checkout, skip_bad, progress), touched, progress)
+
+    def _with_changes(self, load: "Load", flags: Flags, checkout: Checkout) -> tuple["Load", Sequence[Run]]:
+        """The load with its tables of changed files as rows, and the runs that it now adds to."""
+        from ciintel_analytics.ingest import changes
+        from ciintel_analytics.ingest.load import Rows
+
+        with self._place.open_or_empty(checkout) as session:
+            runs = pl.concat([frame_of(load.runs), session.database.frame("FROM run_facts").select(RUNS.names())])
+        rows = changes.of_runs(load.changes, runs.unique("run_id"), flags.facts)
+        touched = runs_in(runs.join(rows, on="run_id", how="semi"))
+        return replace(load, rows=(*load.rows, Rows("run_changes", rows))), [*load.runs, *touched]
 
     def fetch(
         self,

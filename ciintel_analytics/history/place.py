@@ -1,8 +1,8 @@
 """Where a history is, and the checkout that goes with it."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ import polars as pl
 from msgspec import Struct
 
 from ciintel_analytics.analysis.question import Question
-from ciintel_analytics.analysis.session import Session, opened
+from ciintel_analytics.analysis.session import Session, empty, opened
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.progress import Progress, silent
@@ -80,6 +80,19 @@ class Place(Struct, frozen=True):
 
     def open(self, checkout: Checkout) -> AbstractContextManager[Session]:
         return opened(self.location, checkout.settings.default_branch, self.spark)
+
+    @contextmanager
+    def open_or_empty(self, checkout: Checkout) -> Iterator[Session]:
+        """A project's first build has no history. One that is there and cannot be read is still an error."""
+        from ciintel_analytics.store.access import NoStoreError
+        from ciintel_analytics.store.export.survey import NoExportError
+
+        with ExitStack() as stack:
+            try:
+                session = stack.enter_context(self.open(checkout))
+            except (NoStoreError, NoExportError):
+                session = stack.enter_context(empty())
+            yield session
 
     def answer(self, question: Question) -> pl.DataFrame:
         with self.open(checkout := self.checkout()) as session:

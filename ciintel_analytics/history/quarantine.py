@@ -101,7 +101,7 @@ class Quarantine:
         return pl.DataFrame(mutes + rows, _SUGGESTIONS, orient="row")
 
     def export(self, runner: str, *, variant: str | None = None) -> str:
-        """A skip list: for `pytest`, arguments, one a line; for `go`, the pattern of `go test -skip`."""
+        """A skip list: for `pytest`, arguments, one a line; for the others, a pattern for -skip or -t."""
         entries = [entry for entry in self._entries() if not entry.expired and entry.variant in (None, variant)]
         return skip_lists.skip_list(
             runner,

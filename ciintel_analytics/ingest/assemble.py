@@ -44,7 +44,7 @@ def assemble(
     runs, bad, empty_runs = group(parts, unreported, flags)
     if bad and not skip_bad:
         raise CiintelError(bad[0])
-    if not (runs or taken.files or taken.commits or taken.exports or may_be_empty):
+    if not (runs or taken.files or taken.commits or taken.exports or taken.changes or may_be_empty):
         names = ", ".join(str(path) for path in inputs if isinstance(path, str | os.PathLike))
         found = "\n".join(bad) or f"{names or 'Nothing was given'}: no test report ({sum(taken.unread)} other files)."
         raise CiintelError(f"{found} Check that the tests wrote their report there.")
@@ -59,12 +59,13 @@ def assemble(
                 commits += (attached.commit,) if attached.commit else ()
         runs = attaching.completed(runs, job)
         rows = [_selection(matrix, flags, job) for matrix in taken.matrices]
+    rows += [Rows("selections", plan) for plan in taken.plans]
     if commits:
         rows += map(Rows, ("commits", "commit_files"), commit_log.frames(commits))
     notes = (note,) if note else ()
     runs, records = retry_files.joined(_masked(runs), taken.records, parts)
     records = twins.counted_once(runs, records, parts)
-    return Load(runs, records, tuple(rows), taken.exports, taken.unread, bad, empty_runs, notes)
+    return Load(runs, records, tuple(rows), taken.exports, taken.unread, bad, empty_runs, notes, taken.changes)
 
 
 def _are_one_build(runs: Sequence[Run]) -> bool:

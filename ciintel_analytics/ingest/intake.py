@@ -2,8 +2,9 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ciintel_analytics.ingest.archives import unpacked
+from ciintel_analytics.ingest.changes import Changes
 from ciintel_analytics.ingest.collector import Collector
 from ciintel_analytics.ingest.discovery import Found, discover
 from ciintel_analytics.ingest.grading import grade_report
@@ -26,7 +28,7 @@ from ciintel_analytics.model.grading import METADATA_KEY
 from ciintel_analytics.model.identity import place
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.model.runs import Part, RunError, RunFacts, UnreadFiles
-from ciintel_analytics.readers import commit_log, formats, matrix, run_file, table
+from ciintel_analytics.readers import commit_log, formats, matrix, plan_file, run_file, table
 from ciintel_analytics.readers.formats import Parsed, reading
 from ciintel_analytics.readers.run_file import RunFile
 from ciintel_analytics.readers.source import Source
@@ -98,6 +100,9 @@ class Intake(Struct, frozen=True):
     exports: tuple[Path | str, ...]
     files: int
     unread: UnreadFiles
+    plans: tuple[pl.DataFrame, ...]
+    """Rows of the table of selections."""
+    changes: tuple[Changes, ...]
 
 
 def read(inputs: Sequence[Input | Upload], flags: Flags, skip_bad: bool, progress: Progress) -> Intake:
@@ -131,6 +136,8 @@ class _Reader:
         self._run_files: dict[str, RunFile] = {}
         self._commits: list[commit_log.Commit] = []
         self._matrices: list[Matrix] = []
+        self._plans: list[pl.DataFrame] = []
+        self._changes: list[Changes] = []
         self._files = self._passed_over = self._ignored = 0
 
     def finish(self, exports: tuple[Path | str, ...]) -> Intake:
@@ -143,6 +150,8 @@ class _Reader:
             exports,
             self._files,
             UnreadFiles(self._passed_over, self._ignored),
+            tuple(self._plans),
+            tuple(self._changes),
         )
 
     def wants(self, found: Found) -> bool:
@@ -158,7 +167,13 @@ class _Reader:
                 self._add_archive_or_file(found, lone)
         found.source.forget()
 
-    def add_table(self, name: str, batches: Iterable[pl.DataFrame], origin: Origin) -> None:
+    def add_table(self, name: str, batches: Iterator[pl.DataFrame], origin: Origin) -> None:
+        first = list(islice(batches, 1))
+        batches = chain(first, batches)
+        if first and "path" in first[0]:
+            is_foreign = origin.upload and origin.upload.is_foreign
+            self._changes += [] if is_foreign else [Changes(name, pl.concat(batches))]
+            return
         runs = add_table(self._collector, name, batches, len(self._parts), self._grading.pass_score, self._progress)
         if self._graded.metadata and not all(run.has_scores for run in runs):
             log.warning("%s has no scores, so %s does not apply to it.", name, self._grading)
@@ -209,6 +224,10 @@ class _Reader:
             with reading(source.name, "a test matrix"):
                 source.check_size()
                 self._matrices += [] if found.is_foreign else [Matrix(source.name, origin, matrix.read(source))]
+        elif plan_file.claims(source.head_text()):
+            with reading(source.name, "a plan"):
+                source.check_size()
+                self._plans += [] if found.is_foreign else [plan_file.read(source)]
         elif table.claims(source, self._grading.scorer) or (found.named and _is_meant_as_table(source)):
             with reading(source.name, "a table"):
                 source.check_size(limits.TABLE_BYTES if source.path else limits.ARCHIVE_BYTES)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 from msgspec import Struct, field
 
+from ciintel_analytics.ingest.changes import Changes
 from ciintel_analytics.ingest.records import Records
 from ciintel_analytics.model.frames import SELECTIONS
 from ciintel_analytics.model.runs import Run, UnreadFiles
@@ -32,6 +33,8 @@ class Load(Struct, frozen=True):
     empty_runs: tuple[str, ...] = ()
     """The folders whose run.json describes a run that has no report at all."""
     notes: tuple[str, ...] = ()
+    changes: tuple[Changes, ...] = ()
+    """Tables of changed files, which may name stored runs too."""
     merging: bool = False
     """Its runs come from a store or an export, so they have been accepted before."""
 

@@ -18,6 +18,9 @@ from ciintel_analytics.readers import trx
 
 _BAZEL = re.compile(r"(.*/|)(?:test_attempts/attempt_([0-9]{1,9})|test)\.xml")
 _DOTNET = re.compile(r"(.*/|)Retries/([^/]+)/([0-9]{1,9})/[^/]+")
+RETRY_FOLDER = "retry-{}"
+"""Where `run` puts the reports of each retry, beside its run.json."""
+_OWN = re.compile("/" + RETRY_FOLDER.format("([0-9]{1,9})") + "/")
 
 
 class _Retry(NamedTuple):
@@ -42,14 +45,19 @@ def joined(runs: Sequence[Run], records: Records, parts: Sequence[LoosePart]) ->
         return tuple(runs), records
     endings = records.endings([one.part.code for group in groups for one in group])
     ran, red = (_tests_by_part(endings.filter(column)) for column in ("ran", "red"))
-    retries = [retry for group in groups for retry in (*_of_bazel(group), *_of_dotnet(group, ran, red))]
+    retries = [retry for group in groups for retry in _of_run(group)]
+    own = {code for retry in retries for code in retry[:2]}
+    groups = [[one for one in group if one.part.code not in own] for group in groups]
+    retries += [retry for group in groups for retry in (*_of_bazel(group), *_of_dotnet(group, ran, red))]
     if not retries:
         return tuple(runs), records
-    over = {retry.earlier for retry in retries if retry.is_whole}
-    runs = [
-        replace(run, parts=tuple(replace(p, errors=()) if p.code in over else p for p in run.parts)) for run in runs
-    ]
-    return tuple(runs), _moved(records, retries, endings)
+    errors = {part.code: part.errors for run in runs for part in run.parts}
+    for retry in retries:  # an error goes with its tests, since what lifts it is a re-run of those
+        standing = () if retry.is_whole else errors[retry.earlier]
+        errors[retry.earlier], errors[retry.later] = (), tuple(dict.fromkeys(standing + errors[retry.later]))
+    runs = [replace(run, parts=tuple(replace(part, errors=errors[part.code]) for part in run.parts)) for run in runs]
+    not_retried = endings.filter(~pl.col("ran"), pl.col("part").is_in([code for code in own if _level(by_code[code])]))
+    return tuple(runs), _moved(records.without(not_retried.select("part", "test")), retries, endings)
 
 
 def _path(loose: LoosePart) -> str:
@@ -57,7 +65,26 @@ def _path(loose: LoosePart) -> str:
 
 
 def _has_retry_path(loose: LoosePart) -> bool:
-    return "test_attempts" in loose.part.source or "Retries" in loose.part.source
+    return "test_attempts" in loose.part.source or "Retries" in loose.part.source or _level(loose) > 0
+
+
+def _level(loose: LoosePart) -> int:
+    """Which of `run`'s retries wrote a file. 0 for any other."""
+    if loose.origin.run_file is None or "retry" not in loose.part.source:
+        return 0
+    beside = dirname(loose.origin.run_file.name.replace("\\", "/"))
+    found = _OWN.match("/" + _path(loose).removeprefix(beside).lstrip("/"))
+    return int(found[1]) if found else 0
+
+
+def _of_run(group: Sequence[LoosePart]) -> Iterator[_Retry]:
+    """A job's reports in one format make one chain, from the first attempt's to the last retry's."""
+    jobs = defaultdict(list)
+    for loose in group:
+        if loose.origin.run_file and loose.origin.run_file.is_of_run:
+            jobs[loose.origin.run_file.name, loose.format].append((_level(loose), loose.part.code))
+    for files in (sorted(files) for files in jobs.values() if max(files)[0]):
+        yield from (_Retry(earlier, later, False) for (_, earlier), (_, later) in pairwise(files))
 
 
 def _tests_by_part(rows: pl.DataFrame) -> defaultdict[int, set[int]]:

@@ -95,6 +95,8 @@ class RunFacts(Struct, frozen=True, kw_only=True):
     shard: str | None = None
     wall_ms: float | None = None
     exit_code: int | None = None
+    run_error: str | None = None
+    """Why its runner failed, where the reports do not show that."""
     metadata: Pairs = ()
 
     def over(self, weaker: "RunFacts") -> "RunFacts":

@@ -19,6 +19,15 @@ Action = Literal["allow", "warn", "fail"]
 _Limit = Annotated[float, Meta(ge=0)] | None
 _GROWTHS = ("max_token_growth", "max_cost_growth")
 
+_LOCKS = "*.lock *.lockb *.lockfile *-lock.json *-lock.yaml *.lock.json npm-shrinkwrap.json pylock*.toml go.sum go.mod"
+_LOCKS += " go.work* *requirements*.txt constraints*.txt **/requirements/*.txt"
+_RUNNERS = "pyproject.toml setup.cfg setup.py tox.ini noxfile.py *pytest.ini *pytest.toml conftest.py package.json"
+_RUNNERS += " jest.config.* vite.config.* vitest.config.* vitest.workspace.* pom.xml *.gradle *.gradle.kts .rspec"
+_SYSTEMS = ".github/workflows/** .github/actions/** .gitlab-ci.yml .gitlab/**/*.yml .buildkite/** .circleci/**"
+_SYSTEMS += " azure-pipelines*.yml Jenkinsfile"
+RUN_ALL_ON = tuple(f"{_LOCKS} {_RUNNERS} {_SYSTEMS}".split())
+"""A change to one of these files may break any test."""
+
 
 class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     """What the gate tolerates. The gate on history applies `max_regression_pct` only where it is given."""
@@ -76,6 +85,7 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True):
     ignore: tuple[str, ...] = ()
     scorer: str | None = None
     pass_score: float | None = None
+    run_all_on: tuple[str, ...] = RUN_ALL_ON
     gate: Policy = Policy()
     quarantine: tuple[Muted, ...] = ()
 
@@ -151,7 +161,7 @@ def _tidied(table: dict[str, Any]) -> dict[str, Any]:
                 value.strip().lower()
                 if key.startswith("on_")
                 else [value]
-                if key in ("golden", "variants", "ignore")
+                if key in ("golden", "variants", "ignore", "run_all_on")
                 else value.strip()
             )
         tidy[key] = value

@@ -4,6 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+LOOKS_LIKE_A_TEST = re.compile(
+    r"(?:(?:^|/)(?:__)?(?i:tests?|specs?|e2e)(?:__)?/.*|(?:^|/)test_[^/]*|[._-](?:test|spec|cy)s?|(?:Tests?|Spec|IT))"
+    r"\.(?:[cm]?[jt]sx?|py|go|rb|java|kt|scala|groovy|cs|fs|php|rs|exs|swift|c|cc|cpp|dart|lua|sh)$"
+    r"|\.(?:feature|robot|bats|t)$"
+)
+
 
 class SourceFiles:
     """Finds a test's file among some paths, from the end of its own path or from its class or package."""

@@ -1,1 +1,1 @@
-"""Which tests to run: so far, those that a change edits."""
+"""Which tests to run: those that a change edits, those that it is likely to break, and in which shard."""

@@ -1,6 +1,5 @@
 """Select the tests whose declarations a change touches."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from ciintel_analytics.git.changes import Change
 from ciintel_analytics.git.repository import open_repository
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.selection import Language, ParsedFile, SelectedTest, Selection
+from ciintel_analytics.model.source_files import LOOKS_LIKE_A_TEST
 from ciintel_analytics.planning.go import Go
 from ciintel_analytics.planning.pytest import Pytest
 from ciintel_analytics.planning.revisions import event_range, given_range
@@ -18,11 +18,6 @@ __all__ = ["SelectedTest", "Selection", "select"]
 
 _LANGUAGES: dict[str, Callable[[Tree], Language]] = {"go": Go, "pytest": Pytest}
 _SUFFIXES = {"go": ".go", "pytest": ".py"}
-_LOOKS_LIKE_A_TEST = re.compile(
-    r"(?:(?:^|/)(?:__)?(?i:tests?|specs?|e2e)(?:__)?/.*|(?:^|/)test_[^/]*|[._-](?:test|spec|cy)s?|(?:Tests?|Spec|IT))"
-    r"\.(?:[cm]?[jt]sx?|py|go|rb|java|kt|scala|groovy|cs|fs|php|rs|exs|swift|c|cc|cpp|dart|lua|sh)$"
-    r"|\.(?:feature|robot|bats|t)$"
-)
 
 
 def select(
@@ -63,7 +58,7 @@ def select(
         tests += [new.language.selected(*test) for test in sorted(edited)]
         files |= {change.path for change in relevant}
     read = tuple(_SUFFIXES[name] for name in ([language] if language else _LANGUAGES))
-    unread = sorted(one.path for one in changes if _LOOKS_LIKE_A_TEST.search(one.path) and not one.path.endswith(read))
+    unread = sorted(one.path for one in changes if LOOKS_LIKE_A_TEST.search(one.path) and not one.path.endswith(read))
     return Selection(
         base.sha, head.sha, count, tests, tuple(sorted(files)), coalesce, max_selected_tests, tuple(unread)
     )

@@ -15,13 +15,15 @@ from ciintel_analytics.readers.commit_log import Commit, changed_files, describe
 from ciintel_analytics.readers.source import Source
 
 RUN_FILE = "run.json"
+WRITTEN_KEY = "ciintel_reports"
+"""Under this key `run` lists the reports that it wrote, so that its next call clears those and no others."""
 _KEYS = ("run", "attempt", "suite", "variant", "commit_sha", "branch", "started_at", "pull_request")
 _SPELLINGS = {key.replace("_", ""): key for key in _KEYS} | {"commit": "commit_sha", "sha": "commit_sha"}
 _WORDS = ("site", "ranch", "stated_at")
 """One letter short of a key of ours, and words in their own right."""
 _BULKY = ("git_diff", "git_diff_raw")
 _TEXTS = [field.name for field in structs.fields(RunFacts) if field.type == str | None]
-_NOT_METADATA = {*_KEYS, *_TEXTS, *_BULKY, *COMMITS, "files_changed", "diff_stat"} - {"shard"}
+_NOT_METADATA = {*_KEYS, *_TEXTS, *_BULKY, *COMMITS, "files_changed", "diff_stat", WRITTEN_KEY} - {"shard"}
 _NUMBERS = {"wall_ms": r"[0-9]{1,15}(\.[0-9]+)?", "exit_code": r"-?[0-9]{1,10}"}
 
 
@@ -31,6 +33,8 @@ class RunFile(NamedTuple):
     stated_time: str | None = None
     """`started_at` as it is written, which goes into the name of a run that has no other."""
     commit: Commit | None = None
+    is_of_run: bool = False
+    """The command `run` wrote it."""
 
 
 def described(name: str, fields: Mapping[str, str]) -> RunFile:
@@ -44,7 +48,7 @@ def described(name: str, fields: Mapping[str, str]) -> RunFile:
         exit_code=int(fields["exit_code"]) if _is_number(name, fields, "exit_code") else None,
         metadata=tuple(pair for pair in fields.items() if pair[0] not in _NOT_METADATA),
     )
-    return RunFile(name, facts, fields.get("started_at"), described_by(fields))
+    return RunFile(name, facts, fields.get("started_at"), described_by(fields), WRITTEN_KEY in fields)
 
 
 def read(source: Source) -> RunFile:

@@ -1,9 +1,9 @@
-"""Tables with a row per result or attempt: CSV, Parquet and polars frames, read in batches."""
+"""Tables with a row per result or attempt, or per changed file: CSV, Parquet and polars frames, read in batches."""
 
 import csv
 import io
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ import polars as pl
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import log
 from ciintel_analytics.model.phrases import count, listed
+from ciintel_analytics.readers import changes
 from ciintel_analytics.readers.source import Source
 from ciintel_analytics.readers.table_cells import clean
 
@@ -47,15 +48,16 @@ class _Header(NamedTuple):
     lines_above: int = 0
     separator: str = ","
     has_status: bool = False
+    is_unmistakable: bool = True
 
 
 def columns_in(header: Sequence[str], scorer: str | None = None) -> dict[str, int]:
     """Where each of our columns stands in a header. A `scorer` names the column that holds the score."""
-    spelled = [re.sub(r"[^a-z]", "", cell.lower()) for cell in header]
-    found = {}
-    for column, spellings in _HEADERS.items():
-        if best := next((spelling for spelling in spellings.split() if spelling in spelled), None):
-            found[column] = spelled.index(best)
+    found = _found(header, _HEADERS)
+    if found.keys().isdisjoint(("name", "status", "score")):
+        of_changes = _found(header, {key: _HEADERS[key] for key in ("run", "suite", "variant")} | changes.HEADERS)
+        if {"run", "path"} <= of_changes.keys():
+            return of_changes
     if scorer:
         wanted, *whole = map(_bare, (scorer, *header))
         if best := next((one for one in (wanted, f"score{wanted}", f"{wanted}score") if one in whole), None):
@@ -63,12 +65,28 @@ def columns_in(header: Sequence[str], scorer: str | None = None) -> dict[str, in
     return found
 
 
+def _found(header: Sequence[str], known: Mapping[str, str]) -> dict[str, int]:
+    spelled = [re.sub(r"[^a-z]", "", cell.lower()) for cell in header]
+    best = {column: next((one for one in ways.split() if one in spelled), None) for column, ways in known.items()}
+    return {column: spelled.index(spelling) for column, spelling in best.items() if spelling}
+
+
 def _bare(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
 
 
 def _is_enough(columns: Container[str]) -> bool:
-    return "name" in columns and ("status" in columns or "score" in columns)
+    return "path" in columns or ("name" in columns and ("status" in columns or "score" in columns))
+
+
+def _is_unmistakable(header: Sequence[str], scorer: str | None) -> bool:
+    """Other tools also list builds and files, so a table of changes that lies among reports must hold nothing else."""
+    columns = columns_in(header, scorer)
+    return _is_enough(columns) and ("path" not in columns or len(columns) == sum(map(bool, header)))
+
+
+def _cleaned(batch: pl.DataFrame, decimal_comma_likely: bool) -> pl.DataFrame:
+    return changes.clean(batch) if "path" in batch else clean(batch, decimal_comma_likely)
 
 
 def _checked_columns(header: Sequence[str], name: str, scorer: str | None) -> dict[str, int]:
@@ -103,19 +121,19 @@ def find_header(head: str, scorer: str | None) -> _Header | None:
             if len(cells) > 1 and _is_enough(columns := columns_in(cells, scorer)):
                 if "status" in columns:
                     return _Header(skipped, separator, True)
-                scored = scored or _Header(skipped, separator)
+                scored = scored or _Header(skipped, separator, False, _is_unmistakable(cells, scorer))
     return scored
 
 
 def claims(source: Source, scorer: str | None = None) -> bool:
     if is_parquet(source):
         try:
-            return _is_enough(columns_in(_scan(source).collect_schema().names(), scorer))
+            return _is_unmistakable(_scan(source).collect_schema().names(), scorer)
         except pl.exceptions.PolarsError:
             return True  # damaged, which reading will say
     head = source.head_text()
     header = None if head.startswith(("{", "<")) else find_header(head, scorer)
-    if header is None:
+    if header is None or not header.is_unmistakable:
         return False
     # Logs draw tables with bars, and any text may list a name and a score.
     return (header.has_status and header.separator != "|") or bool(re.search(r"\.[ct]sv", source.name.lower()))
@@ -148,14 +166,14 @@ def read_frame(frame: pl.LazyFrame, name: str, scorer: str | None, sliced: bool 
         chosen = frame.select(pl.nth(index).alias(column) for column, index in columns.items())
         first = 1
         for batch in slices(chosen) if sliced else chosen.collect_batches(chunk_size=BATCH_ROWS):
-            yield clean(batch.with_row_index("row", first), decimal_comma_likely=False)
+            yield _cleaned(batch.with_row_index("row", first), decimal_comma_likely=False)
             first += len(batch)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise ValueError(str(error).partition("\n")[0]) from None
 
 
 def _read_csv(source: Source, scorer: str | None) -> Iterator[pl.DataFrame]:
-    skipped, separator, _ = find_header(source.head.decode(source.encoding, "replace"), scorer) or _Header()
+    skipped, separator, *_ = find_header(source.head.decode(source.encoding, "replace"), scorer) or _Header()
     csv.field_size_limit(max(csv.field_size_limit(), limits.TOKEN_BYTES))
     with source.text(errors="strict") as stream:
         reader = csv.reader(islice(stream, skipped, None), delimiter=separator, skipinitialspace=True, strict=True)
@@ -170,9 +188,9 @@ def _read_csv(source: Source, scorer: str | None) -> Iterator[pl.DataFrame]:
                 batch = pl.DataFrame(
                     {column: pl.Series(cells[index], dtype=pl.String) for column, index in columns.items()}
                 )
-                keys = ("name", "status" if "status" in columns else "score")
+                keys = [key for key in ("name", "path", "status" if "status" in columns else "score") if key in columns]
                 is_header = pl.all_horizontal(pl.col(key) == header[columns[key]] for key in keys)
-                yield clean(batch.with_row_index("row", first).filter(~is_header), separator == ";")
+                yield _cleaned(batch.with_row_index("row", first).filter(~is_header), separator == ";")
                 first += len(rows)
         except csv.Error as error:
             raise ValueError(f"line {reader.line_num + skipped} is cut off or badly quoted ({error})") from None

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from ciintel_analytics.model.phrases import amount
 
-_PERCENT = re.compile(r"_rate$|^rate_|_share$|^pass_a|^drop$")
+_PERCENT = re.compile(r"_rate$|^rate_|_share$|^pass_a|^(drop|chance)$")
 
 
 def duration(milliseconds: float) -> str:

@@ -89,7 +89,7 @@ LISTINGS = {
         "trials, runs",
     ),
     "selection": listing(
-        "No selection is stored. Record one with `select --record`.",
+        "No selection is stored. Record one with `select --record` or `plan --record`.",
         "head_sha=commit, selected, test_share=of tests, time_share=of time, caught, missed, never_ran, flaked, branch",
     ),
     "compare": listing(
@@ -110,6 +110,12 @@ LISTINGS = {
         "suite, builds, blocked, caught, false_alarms=false alarms, false_alarm_rate=rate, missed, "
         "could_not_tell=could not tell, in_incidents=incidents",
     ),
+    "backtest_plans": listing(
+        "No stored build broke a test, so a plan would have had nothing to catch.",
+        "suite, budget, time_share=ran, builds_caught=builds caught, failing_builds=of, bar=share, "
+        "failures_caught=failures caught, failures=of, missed_runs=missed",
+    ),
+    "plan": listing("No known test is selected.", "test, chance, expected_ms=time, shard, reason"),
     "quarantine": listing(
         "No test is quarantined.",
         "test, suite, variant, expires, expired, reason",

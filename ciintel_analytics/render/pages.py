@@ -48,17 +48,29 @@ def check_output(output: Path) -> None:
 def write_report(output: Path, digest: Digest, quarantine: pl.DataFrame) -> Path:
     sections = Sections(digest, quarantine)
     text = as_markdown(sections) if output.suffix.lower() == ".md" else _report_html(sections, digest)
+    return _written(output, text)
+
+
+def write_chart(output: Path, chart: dict[str, Any]) -> Path:
+    return _written(output, _template("chart.html").render(chart=chart, vega=_vega()))
+
+
+def _written(output: Path, text: str) -> Path:
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(text, "utf-8")
     except OSError as error:
-        raise CiintelError(f"{output} cannot be written: {error.strerror}. Choose another --output.") from None
+        raise CiintelError(f"{output} cannot be written: {error.strerror}. Choose another place.") from None
     return output
 
 
-def _report_html(sections: Sections, digest: Digest) -> str:
+def _vega() -> str:
     import vl_convert
 
+    return vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub wrongly requires a snippet
+
+
+def _report_html(sections: Sections, digest: Digest) -> str:
     from ciintel_analytics.render.plots import per_test
     from ciintel_analytics.render.plots.trends import over_time
 
@@ -78,5 +90,5 @@ def _report_html(sections: Sections, digest: Digest) -> str:
         sections=sections,
         charts=specs,
         grid=grid.to_dict(validate=False),
-        vega=vl_convert.javascript_bundle(),  # type: ignore[call-arg]  # its stub wrongly requires a snippet
+        vega=_vega(),
     )

@@ -1,1 +1,1 @@
-"""One file for each test runner: how it names tests, and how it is told to skip some."""
+"""Test runners: how each names its tests, how it is told which to run or skip, and `run`, which drives one."""

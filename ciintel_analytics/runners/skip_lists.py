@@ -11,22 +11,22 @@ from ciintel_analytics.model.identity import split_node_id
 from ciintel_analytics.model.patterns import covered_by, matching
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.settings import Muted
-from ciintel_analytics.runners import go, pytest
+from ciintel_analytics.runners.detection import RUNNERS
 from ciintel_analytics.runners.runner import Named
 
-_RUNNERS = {runner.name: runner for runner in (pytest.RUNNER, go.RUNNER)}
+_SKIPPING = {runner.name: runner.skip for runner in RUNNERS if runner.skip}
 _COLUMNS = pl.Schema({**texts("classname", "name", "title", "file"), "golden": pl.Boolean()})
 
 
 def skip_list(
     runner: str, entries: Sequence[Muted], known: pl.DataFrame | None, golden: Sequence[str], paths: Sequence[str]
 ) -> str:
-    if runner not in _RUNNERS:
-        raise CiintelError(f"Skip lists are for {' or '.join(_RUNNERS)}, not {runner}.")
+    if runner not in _SKIPPING:
+        raise CiintelError(f"Skip lists are for {listed(_SKIPPING)}, and not {runner}.")
     tests = _tests(entries, known, matching(golden))
     muted, others = ([Named(*row) for row in tests.filter(muted=side).drop("muted").rows()] for side in (True, False))
     spelled_out = [split_node_id(entry.test)[2] for entry in entries if ".py::" in entry.test and "*" not in entry.test]
-    text, left_out = _RUNNERS[runner].skip(muted, others, [*paths, *spelled_out])
+    text, left_out = _SKIPPING[runner](muted, others, [*paths, *spelled_out])
     if left_out:
         log.warning(
             "Not in the skip list, as other tests would be skipped too: %s. The gate still mutes them.",

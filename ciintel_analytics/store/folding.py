@@ -79,7 +79,13 @@ def repeating_parts(attempts: pl.DataFrame, executed: dict[int, int]) -> list[Ov
     """Pairs of parts that are too alike to be shards of one attempt."""
     if attempts.is_empty():
         return []
-    ran = attempts.filter(pl.col("status") != "skipped").select(*_KEYS, "build_attempt", "part_key").unique()
+    # A file that does not load is an error in every shard that collects it, and that hides nothing.
+    never_started = (pl.col("status") == "error").all().over(_KEYS)
+    ran = (
+        attempts.filter(pl.col("status") != "skipped", ~never_started)
+        .select(*_KEYS, "build_attempt", "part_key")
+        .unique()
+    )
     pairs = (
         ran.sort("part_key")
         .with_columns(earlier=pl.col("part_key").shift(1).over(*_KEYS, "build_attempt"))

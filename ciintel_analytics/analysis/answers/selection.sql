@@ -1,5 +1,6 @@
 -- Did selection save time, and which failures did it miss? A run is full if it ran more than the selection and
--- at least half as many tests as any other run that bears on the change. Shares come from the largest full run.
+-- at least half as many tests as any other run that bears on the change, and followed no budget. Shares come from the
+-- largest full run.
 -- One row per change, newest first.
 -- Columns: base_sha, head_sha, branch, started_at, selected, test_share, time_share, full_run, caught, missed,
 --   never_ran, flaked, missed_tests, never_ran_tests, flaked_tests.
@@ -22,6 +23,7 @@ full_runs AS (
         count(*) FILTER (picked) / count(*) AS test_share,
         coalesce(sum(duration_ms) FILTER (picked), 0) / nullif(sum(duration_ms), 0) AS time_share
     FROM results
+    WHERE run_key NOT IN (SELECT run_key FROM metadata_facts WHERE key = $left_out_key)
     GROUP BY head_sha, run_key, own, run_order
     QUALIFY test_share < 1 AND 2 * tests >= max(tests) OVER (PARTITION BY head_sha)
 ),
@@ -78,7 +80,7 @@ SELECT
     coalesce(missed_tests, []) AS missed_tests,
     coalesce(never_ran_tests, []) AS never_ran_tests,
     coalesce(flaked_tests, []) AS flaked_tests
-FROM (SELECT head_sha, max(base_sha) AS base_sha FROM selection_facts GROUP BY ALL)
+FROM (SELECT head_sha, max(base_sha) AS base_sha FROM selection_facts WHERE head_sha IS NOT NULL GROUP BY ALL)
 LEFT JOIN chosen USING (head_sha)
 LEFT JOIN shares USING (head_sha)
 LEFT JOIN verdicts USING (head_sha)

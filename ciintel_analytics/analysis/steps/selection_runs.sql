@@ -3,13 +3,16 @@
 -- One row per change and run.
 -- Columns: head_sha, run_key, run_order, suite, variant, started_at, branch, own (it tested this change).
 WITH changes AS (
-    SELECT DISTINCT head_sha FROM selection_facts
+    SELECT DISTINCT head_sha, suite, variant FROM selection_facts
 ),
 tested AS (
     SELECT * EXCLUDE (head_sha), unnest(list_distinct([commit_sha, head_sha])) AS head_sha FROM wanted_runs
 ),
 own AS (
-    SELECT * FROM tested SEMI JOIN changes USING (head_sha)
+    SELECT t.*
+    FROM tested AS t
+    SEMI JOIN changes AS c
+        ON c.head_sha = t.head_sha AND coalesce(c.suite, t.suite) = t.suite AND coalesce(c.variant, t.variant) = t.variant
 )
 SELECT head_sha, run_key, run_order, suite, variant, started_at, branch, true AS own
 FROM own

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from ciintel_analytics.runners.go.driver import Driver
 from ciintel_analytics.runners.runner import Named, Runner, SkipList
 
 _TEST = re.compile(r"(Test|Fuzz|Example)\w*(/.*)?")
@@ -18,4 +19,4 @@ def _skip(skipped: Sequence[Named], others: Sequence[Named], paths: Sequence[str
     return SkipList(("|".join(patterns) or "^$") + "\n", shared)
 
 
-RUNNER = Runner("go", _skip)
+RUNNER = Runner("go", Driver, (), _skip)

@@ -1,0 +1,185 @@
+"""Run `go test`. Its -run holds for every package of a call, so a share may take a few calls."""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+
+from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.shares import Share
+from ciintel_analytics.runners.go.command import PROFILES, Command
+from ciintel_analytics.runners.process import execute, show
+from ciintel_analytics.runners.runner import LONGEST_PATTERN, Ending, Job, Named
+
+_FUNCTION = re.compile(r"(?:Test|Fuzz|Example)\w*")
+_FILES_AS_PACKAGE = "command-line-arguments"
+_Choice = Mapping[str, set[str] | None]
+"""For each package, its functions to run. None is all."""
+
+
+class _Event(msgspec.Struct, rename="pascal"):
+    action: str = ""
+    package: str = ""
+    test: str = ""
+    output: str = ""
+
+
+class _Stream:
+    """Saves events, and shows of them what `go test` would have shown without -json."""
+
+    def __init__(self, command: Command, report: BinaryIO) -> None:
+        self._report, self._is_raw, self._is_verbose = report, bool(command.flag("json")), bool(command.flag("v"))
+        self._held: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        self.functions: defaultdict[str, set[str]] = defaultdict(set)
+        self.aborted: set[str] = set()
+
+    def __call__(self, line: bytes) -> None:
+        self._report.write(line)
+        event = _decoded(line)
+        text, held = event.output, self._held
+        if event.test:
+            self.functions[event.package].add(event.test.partition("/")[0])
+            self.aborted |= {event.package} if text.startswith(("panic: ", "fatal error: ")) else set()
+        if self._is_verbose:
+            pass
+        elif event.test and event.action == "output":
+            held[event.package, event.test] += [] if text.startswith("=== ") else [text]
+            text = ""
+        elif event.action in ("pass", "skip", "fail"):
+            ended = [(event.package, event.test)] if event.test else [key for key in held if key[0] == event.package]
+            text = "".join(line for key in ended for line in held.pop(key, ()) if event.action == "fail")
+        elif text == "PASS\n":
+            text = ""
+        if self._is_raw or text:
+            show(line if self._is_raw else text.encode(errors="replace"), sys.stdout)
+
+
+class Driver:
+    """Retries go into the same report, where a later execution of a package is a retry."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self._command = job, Command.of(job.command)
+        pattern = self._command.flag("run")
+        self._pattern = pattern.value if pattern else "."
+        self._functions: defaultdict[str, set[str]] = defaultdict(set)
+        """All that each package is known to have, whether or not they ran."""
+        self._chosen: _Choice = {}
+        self._aborted: set[str] = set()
+
+    def first(self) -> Ending:
+        if (share := self._job.share) is None:
+            return Ending(self._test([(self._command.packages, None)], is_retry=False))
+        if "/" in self._pattern:
+            raise CiintelError("A plan chooses whole test functions, so -run cannot name a subtest. Use -skip.")
+        lines: list[bytes] = []
+        if code := execute(self._command.finding(), out=lines.append):
+            return Ending(code, f"`go list` exited with {code}")
+        self._chosen = self._choice([line.decode().strip() for line in lines], share)
+        if not self._chosen:
+            return Ending(0, had_nothing=bool(lines))
+        return Ending(self._test(self._calls(self._chosen), is_retry=False))
+
+    def again(self, failed: Sequence[Named], folder: Path) -> Ending | None:
+        """After a panic, the tests that never started must run too."""
+        choice: defaultdict[str, set[str]] = defaultdict(set)
+        for test in failed:
+            choice[test.classname].add(test.name.partition("/")[0])
+        whole = {package: self._chosen.get(package) for package in self._aborted & choice.keys()}
+        return Ending(self._test(self._calls({**choice, **whole}), is_retry=True))
+
+    def _choice(self, packages: Sequence[str], share: Share) -> _Choice:
+        """Only a package that is split or thinned need be asked for its tests."""
+        if share.homes is None:
+            unsure = list(packages)
+        else:
+            packages = [package for package in packages if share.shard == share.shard_for(package, "")]
+            thinned = {key.partition("\0")[0] for key, shard in share.tests.items() if shard != share.shard}
+            unsure = [package for package in packages if package in thinned]
+        listed = self._listed(unsure)
+        choice: dict[str, set[str] | None] = {}
+        for package in packages:
+            if not (names := listed.get(package)):  # one that does not build runs in every shard, which then says so
+                choice |= {package: None} if names is None or share.takes(package, "") else {}
+            elif own := {name for name in names if share.takes(package, name)}:
+                choice[package] = None if own == names else own
+        return choice
+
+    def _listed(self, packages: Sequence[str]) -> dict[str, set[str]]:
+        """The test functions of each package that could list them."""
+        lines: list[bytes] = []
+        if packages:
+            listing = self._command.testing(self._named(packages), ["-list", self._pattern], ["run", "json", *PROFILES])
+            execute(listing, out=lines.append)
+        events = list(map(_decoded, lines))
+        for event in events:
+            if _FUNCTION.fullmatch(name := event.output.strip()):
+                self._functions[event.package].add(name)
+        return {one.package: self._functions[one.package] for one in events if one.action in ("pass", "skip")}
+
+    def _calls(self, choice: _Choice) -> list[tuple[Sequence[str], set[str] | None]]:
+        """Packages share a call for as long as its names mean no test of theirs that is not to run."""
+        calls: list[tuple[list[str], set[str], set[str]]] = []
+        for package, chosen in choice.items():
+            for names in _batches(chosen or ()):
+                others = self._functions[package] - names
+                for packages, wanted, unwanted in calls:
+                    fits = sum(map(len, wanted | names)) <= LONGEST_PATTERN
+                    if fits and wanted.isdisjoint(others) and names.isdisjoint(unwanted):
+                        packages.append(package)
+                        wanted |= names
+                        unwanted |= others
+                        break
+                else:
+                    calls.append(([package], names, others))
+        whole = [package for package, chosen in choice.items() if chosen is None]
+        return [*[(whole, None)] * bool(whole), *((packages, names) for packages, names, _ in calls)]
+
+    def _test(self, calls: Iterable[tuple[Sequence[str], set[str] | None]], is_retry: bool) -> int:
+        """Each call would replace the coverage profile, so theirs are joined, and a retry writes none."""
+        command, codes, covered = self._command, [], []
+        profile = None if is_retry else command.flag("coverprofile")
+        with (self._job.folder / "go.json").open("ab", buffering=0) as report:
+            stream = _Stream(command, report)
+            for packages, names in calls:
+                added = ["-failfast=false"] * self._job.runs_to_end
+                if names:
+                    subtests = (
+                        self._pattern[self._pattern.index("/") :] if re.fullmatch(r"[^|]*/.*", self._pattern) else ""
+                    )
+                    added += ["-run", f"^({'|'.join(sorted(names))})${subtests}"]
+                dropped = ["json", *["failfast"] * self._job.runs_to_end, *["run"] * bool(names), *PROFILES * is_retry]
+                codes.append(execute(command.testing(self._named(packages), added, dropped), out=stream))
+                with suppress(OSError):
+                    covered += [Path(profile.value).read_text().partition("\n")] if profile else []
+        if profile and len(covered) > 1:
+            Path(profile.value).write_text("".join([covered[0][0], "\n", *(blocks for _, _, blocks in covered)]))
+        for package, functions in stream.functions.items():
+            self._functions[package] |= functions
+        self._aborted = stream.aborted
+        return next((code for code in codes if code not in (0, 1)), max(codes))
+
+    def _named(self, packages: Sequence[str]) -> Sequence[str]:
+        return self._command.packages if _FILES_AS_PACKAGE in packages else packages
+
+
+def _decoded(line: bytes) -> _Event:
+    try:
+        return msgspec.json.decode(line, type=_Event)
+    except ValueError:
+        return _Event(output=line.decode(errors="replace"))
+
+
+def _batches(names: Iterable[str]) -> Iterator[set[str]]:
+    batch: set[str] = set()
+    size = 0
+    for name in sorted(names):
+        if (size := size + len(name) + 1) > LONGEST_PATTERN and batch:
+            yield batch
+            batch, size = set(), len(name)
+        batch.add(name)
+    yield from [batch] * bool(batch)
