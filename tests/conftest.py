@@ -120,3 +120,11 @@ def cli(capsys):
         return ran
 
     return run
+
+
+@pytest.fixture
+def bare_pytest(monkeypatch):
+    """A pytest that a test starts loads none of this environment's plugins, which takes half the time."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    for name in [name for name in os.environ if name.startswith("PYTEST_XDIST")]:
+        monkeypatch.delenv(name)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import random
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -28,6 +29,15 @@ BREAKS = {
     "reverted": "a reverted break that lands again",
     "disguised": "a flaky test, with its usual message",
 }
+PLAYER = """
+import csv, json, sys
+_, attempts, folder, *names = sys.argv
+nth = int(folder.rpartition("-")[2]) if names else 0
+rows = [row for row in json.load(open(attempts)) if row.pop("nth") == nth and (not names or row["name"] in names)]
+with open(folder + "/results.csv", "w") as file:
+    csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+sys.exit(any(row["status"] == "failed" for row in rows))
+"""
 
 
 @dataclass
@@ -242,6 +252,16 @@ class Simulation:
         return pl.concat(
             self.run("judged", last, variant, branch="topic", bugs=bugs if variant in hit else {})
             for variant in variants
+        )
+
+    def played(self, history, folder, breaking, variant):
+        """Such a build under `run`, whose runner plays back the attempts of the tests that it is asked for."""
+        attempts = self.pull_request(breaking, (variant,)).select(*COLUMNS)
+        attempts.with_columns(nth=pl.int_range(pl.len()).over("name")).write_json(folder / "attempts.json")
+        command = [sys.executable, "-IS", "-c", PLAYER, str(folder / "attempts.json"), "{reports}", "{name}"]
+        facts = {"commit_sha": self.shas[-1], "branch": "topic", "run": "judged"}
+        return history.run(
+            command, retries=self.retries, gate=True, variant=variant, reports=folder / "out", metadata=facts
         )
 
 

@@ -3,15 +3,19 @@
 import os
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import TextIO
 
 from ciintel_analytics.model.shares import Share
+from ciintel_analytics.readers import jest
+from ciintel_analytics.readers.source import Source
 from ciintel_analytics.runners import hooks
+from ciintel_analytics.runners.calls import calls_for
 from ciintel_analytics.runners.process import execute, show
-from ciintel_analytics.runners.runner import LONGEST_PATTERN, Ending, Job, Named, Runner, SkipList, without
+from ciintel_analytics.runners.runner import Ending, Job, Named, Runner, SkipList, without, worst
 
 _COLOURS = re.compile(rb"\x1b\[[0-9;]*m")
 _NUMBERED = re.compile(r" #[0-9]+$")
@@ -32,26 +36,40 @@ class _Driver:
         raise NotImplementedError
 
     def first(self) -> Ending:
-        return self._call(self._job.command, self._job.folder, self._job.share)
+        return self._call(self._job.command, self._job.folder / self.report, self._job.share)
 
     def again(self, failed: Sequence[Named], folder: Path) -> Ending | None:
-        names = f"^\\s*(?:{_either(failed)})$"
+        titles: defaultdict[str, set[str]] = defaultdict(set)
+        wanted: defaultdict[str, set[str]] = defaultdict(set)
+        first = self._job.folder / self.report
+        for report in jest.read(Source.on_disk(str(first), first.stat().st_size, 0)):
+            for file, name in zip(report.classnames, report.names, strict=True):
+                titles[file].add(_plain(name))
+        for test in failed:
+            wanted[test.classname].add(_plain(test.name))
         command = without(self._job.command, ("-t", "--testNamePattern"), ("--coverage", "--coverage.enabled"))
-        command += [self.no_coverage, *[f"--testNamePattern={names}"] * (len(names) <= LONGEST_PATTERN)]
         folder.mkdir()
-        return self._call(command, folder, Share.of_only([], [(test.file or "").replace("\\", "/") for test in failed]))
+        endings = []
+        for number, call in enumerate(calls_for(wanted, titles), 1):
+            own = [test for test in failed if test.classname in call.places and _plain(test.name) in call.names]
+            flags = [self.no_coverage, f"--testNamePattern=^\\s*(?:{_either(own)})$"]
+            share = Share.of_only([], [file.replace("\\", "/") for file in call.places])
+            endings.append(self._call(command + flags, folder / f"{number}-{self.report}", share))
+        return Ending(
+            worst([one.exit_code for one in endings]), next(filter(None, (one.fault for one in endings)), None)
+        )
 
-    def _call(self, command: Sequence[str], folder: Path, share: Share | None) -> Ending:
+    def _call(self, command: Sequence[str], report: Path, share: Share | None) -> Ending:
         scratch, self._faults = self._job.scratch, []
         hook = hooks.installed("ciintel-node.cjs", scratch, share)
         command = without(command, ("--outputFile", "--outputFile.json"))
         if self._job.runs_to_end:
             command = [*without(command, (), ("--bail", "-b")), "--bail=0"]
-        command += self.flags(folder / self.report, hook if share else None)
+        command += self.flags(report, hook if share else None)
         env = {"FORCE_COLOR": "1"} if sys.stdout.isatty() and "NO_COLOR" not in os.environ else {}
         code = execute(command, env, partial(self._watch, sys.stdout), partial(self._watch, sys.stderr))
         if hooks.taken(scratch) == 0 and code in (0, 1):
-            (folder / self.report).unlink(missing_ok=True)
+            report.unlink(missing_ok=True)
             return Ending(code, had_nothing=True)
         return Ending(code, self._faults[0] if self._faults and code else None)
 
@@ -94,20 +112,21 @@ def _either(tests: Sequence[Named]) -> str:
     return "|".join(sorted(patterns))
 
 
+def _plain(name: str) -> str:
+    """Titles that are alike in this form cannot be told apart by -t, which in Jest heeds no letter case."""
+    return _NUMBERED.sub("", name).replace(" > ", " ").strip().casefold()
+
+
 def _escaped(text: str) -> str:
     literal = re.sub(r"[\\^$.*+?()\[\]{}|/]", r"\\\g<0>", text)
     return re.sub(r"[\x00-\x1f\x7f\u2028\u2029\ud800-\udfff]", lambda found: f"\\u{ord(found[0]):04x}", literal)
 
 
 def _skip(skipped: Sequence[Named], others: Sequence[Named], paths: Sequence[str]) -> SkipList:
-    """-t goes by title, in every file, and in Jest whatever the letter case."""
-
-    def plain(test: Named) -> str:
-        return _NUMBERED.sub("", test.name).replace(" > ", " ").strip().casefold()
-
-    titles = set(map(plain, others))
-    alone = [test for test in skipped if plain(test) not in titles]
-    shared = {test.name for test in skipped if plain(test) in titles}
+    """-t goes by title, in every file."""
+    titles = {_plain(test.name) for test in others}
+    alone = [test for test in skipped if _plain(test.name) not in titles]
+    shared = {test.name for test in skipped if _plain(test.name) in titles}
     return SkipList((f"^(?!\\s*(?:{_either(alone)})$)" if alone else "^") + "\n", shared)
 
 

@@ -64,8 +64,8 @@ class Runner(NamedTuple):
     """Those with which it says that tests failed."""
 
 
-LONGEST_PATTERN = 30_000
-"""Characters. One argument may hold 128 KiB on Linux."""
+LONGEST_PATTERN = 20_000
+"""Characters of names in one argument. Escaped and encoded, they must fit Linux's 128 KiB."""
 
 
 def program_of(word: str) -> str:
@@ -84,3 +84,8 @@ def without(command: Sequence[str], flags: Sequence[str], switches: Sequence[str
         for at, word in enumerate(command)
         if at not in values and word.partition("=")[0] not in (*flags, *switches)
     ]
+
+
+def worst(exit_codes: Sequence[int]) -> int:
+    """Of several calls. Anything but 1, for failed tests, is worse than that."""
+    return next((code for code in exit_codes if code not in (0, 1)), max(exit_codes))

@@ -72,6 +72,25 @@ def replay(folder, warm_up=200):
     print(*verdicts.group_by("kind", "outcome").len().sort("kind", "outcome").rows(), sep="\n")
 
 
+def judge_runs(seeds, gates, plain):
+    """Put builds through `run --retries 2 --gate`, with a runner that plays back the simulation's attempts."""
+    builds, blocked, repeated = Counter(), Counter(), Counter()
+    for seed in range(*seeds):
+        with tempfile.TemporaryDirectory() as scratch:
+            simulation = Simulation(seed, retries=2, plain=plain)
+            history = simulation.load(ci.open(Path(scratch, "history.duckdb"), repo=scratch), Path(scratch))
+            for number in range(gates):
+                kinds = [None, None, "steady" if plain else list(BREAKS)[(number + seed) % len(BREAKS)]]
+                for breaking in kinds:
+                    ran = simulation.played(history, Path(scratch), breaking, VARIANTS[number % 2])
+                    builds[breaking] += 1
+                    blocked[breaking] += not ran
+                    repeated.update(tests=len(ran.results), again=ran.results["attempts"].sum() - len(ran.results))
+    for breaking in (kind for kind in (None, *BREAKS) if builds[kind]):
+        print(f"run: {blocked[breaking]} of {builds[breaking]} blocked: {BREAKS.get(breaking, 'clean builds')}")
+    print(f"retries add {repeated['again'] / repeated['tests']:.2%} to the tests run")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs=2, default=(4000, 4040), metavar=("FIRST", "AFTER_LAST"))
@@ -83,8 +102,12 @@ def main():
     parser.add_argument("--builds", help="replay this folder's results.parquet, against the kinds in its builds.csv")
     parser.add_argument("--evals", help="judge this CSV of repeated evals instead")
     parser.add_argument("--scores", action="store_true", help="judge synthetic evals instead")
+    parser.add_argument("--run", action="store_true", help="judge builds through `run --retries 2 --gate` instead")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
+    if arguments.run:
+        judge_runs(arguments.seeds, arguments.gates, arguments.plain)
+        return
     if arguments.evals:
         judge_evals(arguments.evals)
         return

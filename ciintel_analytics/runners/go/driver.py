@@ -1,9 +1,9 @@
-"""Run `go test`. Its -run holds for every package of a call, so a share may take a few calls."""
+"""Run `go test` on a job's packages and functions."""
 
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -12,9 +12,10 @@ import msgspec
 
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.shares import Share
+from ciintel_analytics.runners.calls import calls_for
 from ciintel_analytics.runners.go.command import PROFILES, Command
 from ciintel_analytics.runners.process import execute, show
-from ciintel_analytics.runners.runner import LONGEST_PATTERN, Ending, Job, Named
+from ciintel_analytics.runners.runner import Ending, Job, Named, worst
 
 _FUNCTION = re.compile(r"(?:Test|Fuzz|Example)\w*")
 _FILES_AS_PACKAGE = "command-line-arguments"
@@ -122,22 +123,9 @@ class Driver:
         return {one.package: self._functions[one.package] for one in events if one.action in ("pass", "skip")}
 
     def _calls(self, choice: _Choice) -> list[tuple[Sequence[str], set[str] | None]]:
-        """Packages share a call for as long as its names mean no test of theirs that is not to run."""
-        calls: list[tuple[list[str], set[str], set[str]]] = []
-        for package, chosen in choice.items():
-            for names in _batches(chosen or ()):
-                others = self._functions[package] - names
-                for packages, wanted, unwanted in calls:
-                    fits = sum(map(len, wanted | names)) <= LONGEST_PATTERN
-                    if fits and wanted.isdisjoint(others) and names.isdisjoint(unwanted):
-                        packages.append(package)
-                        wanted |= names
-                        unwanted |= others
-                        break
-                else:
-                    calls.append(([package], names, others))
+        calls = calls_for({package: names for package, names in choice.items() if names}, self._functions)
         whole = [package for package, chosen in choice.items() if chosen is None]
-        return [*[(whole, None)] * bool(whole), *((packages, names) for packages, names, _ in calls)]
+        return [*[(whole, None)] * bool(whole), *((call.places, call.names) for call in calls)]
 
     def _test(self, calls: Iterable[tuple[Sequence[str], set[str] | None]], is_retry: bool) -> int:
         """Each call would replace the coverage profile, so theirs are joined, and a retry writes none."""
@@ -161,7 +149,7 @@ class Driver:
         for package, functions in stream.functions.items():
             self._functions[package] |= functions
         self._aborted = stream.aborted
-        return next((code for code in codes if code not in (0, 1)), max(codes))
+        return worst(codes)
 
     def _named(self, packages: Sequence[str]) -> Sequence[str]:
         return self._command.packages if _FILES_AS_PACKAGE in packages else packages
@@ -172,14 +160,3 @@ def _decoded(line: bytes) -> _Event:
         return msgspec.json.decode(line, type=_Event)
     except ValueError:
         return _Event(output=line.decode(errors="replace"))
-
-
-def _batches(names: Iterable[str]) -> Iterator[set[str]]:
-    batch: set[str] = set()
-    size = 0
-    for name in sorted(names):
-        if (size := size + len(name) + 1) > LONGEST_PATTERN and batch:
-            yield batch
-            batch, size = set(), len(name)
-        batch.add(name)
-    yield from [batch] * bool(batch)
