@@ -8,6 +8,7 @@ at least its test's share. docs/failure-model.md has the reasoning.
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -102,8 +103,22 @@ class FailureModel:
         self.whole_run_rate = spare * min(max(crowding, thresholds.WHOLE_RUN_LEAST), thresholds.WHOLE_RUN_MOST)
         """How often a clean build may be blocked for having too many failures."""
         self._single_rate = spare - self.whole_run_rate
+        self._retried_rate = min(self._single_rate, thresholds.RETRIED_SHARE * false_alarm_rate)
+        self._variants = variants
 
-    def assess(self, test: Suspect) -> Assessment:
+    def bar_for(self, attempts: int, flaky: Sequence[tuple[float, Past]]) -> float:
+        """The chance below which failing all of so many attempts blocks. `flaky` has each flaky test's rate and past.
+
+        An equal share is mostly wasted here, as few tests' chances lie near it. So the tests that are least likely to
+        fail so often are taken first, for as long as their chances add up to less than the rate.
+        """
+        every, bond = Tally(attempts, attempts), self._habits.attempts_bond
+        chances = sorted(self._variants * rate * _reach(every, past.attempts, rate, bond) for rate, past in flaky)
+        fitting = sum(total <= self._retried_rate for total in accumulate(chances))
+        return chances[fitting] if fitting < len(chances) else self._retried_rate
+
+    def assess(self, test: Suspect, bar: float = 0) -> Assessment:
+        """`bar` is that for its attempts, where it failed all of several."""
         grounds = [self._ground(test, failure) for failure in test.failures]
         weakest = min(grounds, key=lambda ground: (ground.usual, ground.rate * ground.rivals))
         if not weakest.rate:
@@ -119,6 +134,7 @@ class FailureModel:
         # A break mostly fails every variant, so a failure that spares some gets less of the rate.
         pool = self._weak_rate if weakest.weak else self._single_rate
         share = pool / weakest.rivals * (failed_on / len(test.variants)) ** 2
+        share = share if self._noise else max(share, min(bar, self._retried_rate))
         if chance >= share or (weakest.usual and width == 1 and min(reach) == 1):
             return Assessment(chance, True, weakest.words)
         worst = max(test.failures, key=lambda one: one.failed_attempts)

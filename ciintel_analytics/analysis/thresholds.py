@@ -33,6 +33,9 @@ LEAST_SPARE = 0.2
 WHOLE_RUN_LEAST, WHOLE_RUN_MOST = 0.5, 0.8
 """The share of the spare rate for the run as a whole. The more flakes a run has, the less each one can show."""
 
+RETRIED_SHARE = 0.1
+"""The share of the rate for flaky tests that fail every retry. Retries are paid for to have few false alarms."""
+
 FEWEST_EXCESS = 2.5
 """One or two failures more than expected are a matter for those tests, and not for the run as a whole."""
 

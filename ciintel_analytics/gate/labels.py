@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from functools import cache, partial
 
 import polars as pl
 
@@ -96,14 +97,20 @@ def _assessed(tests: pl.DataFrame, records: pl.DataFrame, failures: pl.DataFrame
     ).iter_rows():
         variants[test_id].append(variant)
         red[test_id] += [Failure(variant, *how)] if is_suspect else []
-    rows = [
-        (
-            test_id,
-            *model.assess(Suspect(red[test_id], ran, known.get(test_id, {}), pasts.get(test_id, evidence.NO_PAST))),
-        )
-        for test_id, ran in variants.items()
-    ]
+    flaky = cache(partial(_flaky_tests, records, failures))
+    bar_for = cache(lambda attempts: model.bar_for(attempts, flaky()) if attempts > 1 else 0.0)
+    rows = []
+    for test_id, ran in variants.items():
+        suspect = Suspect(red[test_id], ran, known.get(test_id, {}), pasts.get(test_id, evidence.NO_PAST))
+        in_a_row = max((one.attempts for one in red[test_id] if one.failed_attempts == one.attempts), default=1)
+        rows.append((test_id, *model.assess(suspect, bar_for(in_a_row if suspect.past.episodes else 1))))
     return pl.DataFrame(rows, _ASSESSED, orient="row")
+
+
+def _flaky_tests(records: pl.DataFrame, failures: pl.DataFrame) -> list[tuple[float, evidence.Past]]:
+    rates = records.group_by("test_id").agg(rate=pl.sum("flakes") / pl.sum("runs").clip(1)).filter(pl.col("rate") > 0)
+    pasts = evidence.pasts(failures, rates["test_id"].to_list())
+    return [(rate, pasts[test_id]) for test_id, rate in rates.iter_rows() if test_id in pasts]
 
 
 def _records(records: pl.DataFrame) -> Mapping[str, Mapping[str, Record]]:
