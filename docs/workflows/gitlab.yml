@@ -33,20 +33,10 @@ ciintel-test-pytest:
       ciintel-analytics metadata --skip-diffs --metadata shard="$CI_JOB_NAME" > "$REPORTS/run.json"
     - "python -m pip install -e . pytest"
     - |
-      log=$(mktemp)
-      set +e
-      (
-        set -e
-        python -m pytest --junitxml="$REPORTS/junit.xml" --maxfail=0
-      ) 2>&1 | tee "$log"
-      code=${PIPESTATUS[0]}
-      # Beside a failed test, which the gate may excuse, only the output shows such a failure.
-      if [ "$code" -eq 1 ] && grep -E 'Required test coverage of .* not reached' "$log"; then code=2; fi
-      set -e
-      # The exit code tells the gate of a failure that the report lacks, such as a coverage limit.
-      ciintel-analytics metadata --skip-diffs --metadata shard="$CI_JOB_NAME" --metadata exit_code="$code" > "$REPORTS/run.json"
-      # A change's failed tests are for the gate to judge.
-      if [ "$code" -ne 1 ] || [ -z "$CI_MERGE_REQUEST_IID" ]; then exit "$code"; fi
+      # A change's failed tests are for the gate to judge. To split the tests, give this job `parallel`.
+      ciintel-analytics run --reports "$REPORTS" --metadata shard="$CI_JOB_NAME" ${CI_MERGE_REQUEST_IID:+--gate-later} \
+        --retries 2 --shards "${CI_NODE_TOTAL:-1}" --shard "${CI_NODE_INDEX:-1}" \
+        -- python -m pytest
   artifacts:
     when: always
     paths: [ciintel-reports]

@@ -19,9 +19,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: [pytest] # to split the tests, add names here and use $SHARD below
+        runner: [pytest]
+        shard: [1] # to split the tests, list the numbers up to SHARDS
     env:
+      SHARDS: 1
       SHARD: ${{ matrix.shard }}
+      JOB: ${{ matrix.runner }}-${{ matrix.shard }}
       REPORTS: ciintel-reports
     steps:
       - uses: actions/checkout@v5
@@ -32,7 +35,15 @@ jobs:
       - name: Describe the run # first, so that a shard that dies still shows
         run: |
           mkdir "$REPORTS"
-          ciintel-analytics metadata --skip-diffs --metadata shard="$SHARD" > "$REPORTS/run.json"
+          ciintel-analytics metadata --skip-diffs --metadata shard="$JOB" > "$REPORTS/run.json"
+      - name: Get the history
+        run: |
+          mkdir ciintel-history
+          tip=$(git ls-remote origin refs/heads/test-history)
+          if [ -n "$tip" ]; then
+            git fetch --quiet --depth=1 origin refs/heads/test-history
+            git archive FETCH_HEAD | tar -x -C ciintel-history
+          fi
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
@@ -40,25 +51,17 @@ jobs:
         run: |
           python -m pip install -e . pytest
       - name: Test
+        env:
+          CIINTEL_DB: ciintel-history/
         run: |
-          log=$(mktemp)
-          set +e
-          (
-            set -e
-            python -m pytest --junitxml="$REPORTS/junit.xml" --maxfail=0
-          ) 2>&1 | tee "$log"
-          code=${PIPESTATUS[0]}
-          # Beside a failed test, which the gate may excuse, only the output shows such a failure.
-          if [ "$code" -eq 1 ] && grep -E 'Required test coverage of .* not reached' "$log"; then code=2; fi
-          set -e
-          # The exit code tells the gate of a failure that the report lacks, such as a coverage limit.
-          ciintel-analytics metadata --skip-diffs --metadata shard="$SHARD" --metadata exit_code="$code" > "$REPORTS/run.json"
+          flags=(--reports "$REPORTS" --metadata shard="$JOB" --retries 2 --shards "$SHARDS" --shard "$SHARD")
           # A change's failed tests are for the gate to judge.
-          if [ "$code" -ne 1 ] || [ "$GITHUB_EVENT_NAME" = push ]; then exit "$code"; fi
+          if [ "$GITHUB_EVENT_NAME" != push ]; then flags+=(--gate-later); fi
+          ciintel-analytics run "${flags[@]}" -- python -m pytest
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
-          name: ciintel-reports-${{ matrix.shard }}-${{ github.run_attempt }}
+          name: ciintel-reports-${{ matrix.runner }}-${{ matrix.shard }}-${{ github.run_attempt }}
           path: ciintel-reports
 
   gate:

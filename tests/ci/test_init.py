@@ -38,8 +38,8 @@ def scripts():
         ({"pyproject.toml": "[project]\noptional-dependencies.test = ['pytest']"}, ["install -e '.[test]' pytest"]),
         ({"pyproject.toml": "[dependency-groups]\ndev = ['pytest']"}, ["install --group dev pytest"]),
         ({"pytest.ini": "", "uv.lock": ""}, ["uv sync", "uv run"]),
-        ({"go.mod": "", "scripts/test_release.py": ""}, ["go test -json"]),
-        ({"package.json": '{"devDependencies": {"vitest": "3"}}', "pnpm-lock.yaml": ""}, ["pnpm exec vitest --run"]),
+        ({"go.mod": "", "scripts/test_release.py": ""}, ["-- go test -count=1 ./..."]),
+        ({"package.json": '{"devDependencies": {"vitest": "3"}}', "pnpm-lock.yaml": ""}, ["-- pnpm exec vitest"]),
         ({"package.json": '{"scripts": {"test": "jest"}}', "package-lock.json": ""}, ["npm ci", "npm test -- --ci"]),
         ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew", "test-results"]),
     ],
@@ -48,7 +48,7 @@ def test_the_project_is_installed_and_tested_as_its_files_say(repo, cli, files, 
     repo.commit(files)
     assert cli("init", "github", "--source", "unused").code == 0
     assert [command for command in commands if command not in scripts()] == []
-    assert scripts().count("set +e") == 1
+    assert scripts().count("ciintel-analytics run ") == 1
 
 
 @pytest.mark.parametrize(("required", "version"), [(">=3.99", "3.99"), (">=3.9,<3.10", "3.9"), (">=3.8", None)])

@@ -1,5 +1,6 @@
 """The jobs that `init` writes, run step by step."""
 
+import re
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,8 +19,8 @@ PROJECT = {
     "test_sum.py": "def test_sum():\n    assert 1\n",
     "test_fetch.py": "import os\n\ndef test_fetch():\n    assert not os.environ.get('NETWORK_DOWN')\n",
     "conftest.py": "import os\n\ndef pytest_sessionfinish(session):\n"
-    "    print(os.environ.get('ALSO_SAYS', ''))\n"
-    "    session.exitstatus = int(os.environ.get('EXIT_WITH', session.exitstatus))\n",
+    "    if 'EXIT_WITH' in os.environ:\n"
+    "        session.exitstatus = int(os.environ['EXIT_WITH'])\n",
 }
 
 
@@ -35,7 +36,7 @@ def actions(tmp_path, github, monkeypatch):
 
 
 def run_tests(actions, build, **keywords):
-    return actions.run("tests", "test", build, values={"matrix.shard": "pytest"}, **keywords)[:2]
+    return actions.run("tests", "test", build, values={"matrix.runner": "pytest", "matrix.shard": "1"}, **keywords)[:2]
 
 
 def test_main_is_recorded_and_a_change_is_gated_rerun_and_recorded(actions, github):
@@ -46,7 +47,7 @@ def test_main_is_recorded_and_a_change_is_gated_rerun_and_recorded(actions, gith
 
     request = actions.pull_request({"test_sum.py": None, "test_add.py": "def test_add():\n    pass\n"})
     code, output = run_tests(actions, request, NETWORK_DOWN="1")
-    assert (code, "note:" in output) == (0, False)
+    assert (code, re.findall("note: .*", output)) == (0, [f"note: Retry {n} of 2: 1 failed test." for n in (1, 2)])
     code, output, _ = actions.run("tests", "gate", request)
     assert (code, "::error title=New failures::test_fetch::test_fetch" in output) == (1, True)
     run_tests(actions, request, attempt=2)
@@ -81,11 +82,9 @@ def test_a_job_that_fails_for_a_reason_that_its_report_lacks_does_not_pass(actio
     assert run_tests(actions, main, NETWORK_DOWN="1")[0] == 1
     assert actions.run("tests", "record", main)[0] == 0
     request = actions.pull_request({"test_sum.py": "def test_sum():\n    assert 2\n"})
-    uncovered = "FAIL Required test coverage of 90% not reached."
-    assert run_tests(actions, actions.push({}), NETWORK_DOWN="1", ALSO_SAYS=uncovered)[0] == 2
-    assert run_tests(actions, request, EXIT_WITH="1")[0] == 0
+    assert run_tests(actions, request, EXIT_WITH="1", NETWORK_DOWN="1")[0] == 1
     code, output, _ = actions.run("tests", "gate", request)
-    assert (code, "runner exited with 1" in output) == (1, True)
+    assert (code, "a plugin failed pytest" in output) == (1, True)
     run_tests(actions, request, attempt=2)
     code, output, _ = actions.run("tests", "gate", request, attempt=3, values={"needs.test.result": "failure"})
     assert (code, "the shard that failed" in output) == (3, True)
@@ -112,7 +111,7 @@ def test_gitlab_judges_a_request_by_past_pipelines(tmp_path, gitlab, monkeypatch
     gitlab.pipelines[0]["created_at"] = datetime.now(UTC).isoformat()
     main = project.clone(tmp_path / "main").path
     assert run("ciintel-test-pytest", main, CI_PIPELINE_ID=str(pipeline))[0] == 0
-    kept = {str(path.relative_to(main)): path.read_text() for path in main.glob("ciintel-reports/*/*")}
+    kept = {str(path.relative_to(main)): path.read_text() for path in main.glob("ciintel-reports/*/*.*")}
     gitlab.job(pipeline, "ciintel-test-pytest", kept)
 
     request = project.clone(tmp_path / "request")

@@ -59,7 +59,7 @@ class Actions:
             elif action == "actions/download-artifact":
                 shutil.copytree(artifacts, workspace / given["path"])
             elif "run" in step and not step["name"].startswith("Install"):
-                own = {key: filled(value) for key, value in (job.get("env", {}) | step.get("env", {})).items()}
+                own = {key: filled(str(value)) for key, value in (job.get("env", {}) | step.get("env", {})).items()}
                 code, said = shell(step["run"], workspace, env | own)
                 output += said
             yield code, output, folder

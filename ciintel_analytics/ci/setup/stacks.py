@@ -13,38 +13,35 @@ from typing import Any, NamedTuple
 from ciintel_analytics.model.errors import CiintelError
 
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
-_COLLECT = """find . -path "./$REPORTS" -prune -o -path '*/{}/*TEST-*.xml' -exec cp --parents {{}} "$REPORTS" \\;"""
+_COLLECTING = """status=0
+{} || status=$?
+find . -path ./ciintel-reports -prune -o -path "*/{}/*TEST-*.xml" -exec cp --parents {{}} "$REPORTS" ";"
+exit "$status\""""
+"""For a runner that cannot be told where to write its reports."""
 
 
 class Stack(NamedTuple):
     name: str
     test: str
-    """A shell command that leaves its reports in $REPORTS, and exits 1 where tests fail."""
+    """The command that `run` is given, as a shell's text."""
     install: Sequence[str] = ()
-    collect: str | None = None
-    """Moves the reports there, where the runner cannot be told."""
+    is_known: bool = True
+    """`run` knows the runner, and so can retry its tests and split them."""
     image: str = "python:3"
     """For GitLab."""
     action: str | None = None
     """For GitHub, with its `inputs`."""
     inputs: Mapping[str, str] = {}
-    other_failures: str | None = None
-    """A pattern for what the runner prints of a failure that belongs to no test."""
     caveat: str | None = None
 
 
-class _Runner(NamedTuple):
-    flags: str
-    other_failures: str
+_NODE = {"vitest": "", "jest": " --ci"}
+"""Each runner's flags."""
 
 
-_NODE = {
-    "vitest": _Runner(
-        '--run --bail=0 --reporter=default --reporter=json --outputFile.json="$REPORTS/vitest.json"',
-        "Vitest caught .* unhandled error|Coverage for .* does not meet",
-    ),
-    "jest": _Runner('--ci --bail=0 --json --outputFile="$REPORTS/jest.json"', "Jest: .*(threshold|Uncovered count)"),
-}
+def as_command(script: str) -> str:
+    """The command for a script that leaves its reports in $REPORTS."""
+    return f"bash -eo pipefail -c {shlex.quote(script)}"
 
 
 def stacks_in(root: Path, tracked: Sequence[str]) -> list[Stack]:
@@ -94,9 +91,8 @@ def _python(root: Path, tracked: Sequence[str]) -> Iterator[Stack]:
         project.get("project", {}).get("requires-python")
         or tools.get("poetry", {}).get("dependencies", {}).get("python")
     )
-    test = f'{runner} -m pytest --junitxml="$REPORTS/junit.xml" --maxfail=0'
     python = "actions/setup-python@v6", {"python-version": version}
-    yield Stack("pytest", test, install, None, f"python:{version}", *python, "Required test coverage of .* not reached")
+    yield Stack("pytest", f"{runner} -m pytest", install, True, f"python:{version}", *python)
 
 
 def _python_for(required: object) -> str:
@@ -110,8 +106,8 @@ def _python_for(required: object) -> str:
 
 def _go(root: Path) -> Iterator[Stack]:
     if (root / "go.mod").exists():
-        test = 'go test -json -count=1 ./... | tee "$REPORTS/go.json"'
-        yield Stack("go", test, (), None, "golang:1", "actions/setup-go@v6", {"go-version-file": "go.mod"})
+        test = "go test -count=1 ./..."
+        yield Stack("go", test, (), True, "golang:1", "actions/setup-go@v6", {"go-version-file": "go.mod"})
 
 
 def _node(root: Path) -> Iterator[Stack]:
@@ -134,20 +130,27 @@ def _node(root: Path) -> Iterator[Stack]:
     node = "actions/setup-node@v6", {"node-version": version or "lts/*"}
     for name in named[:1]:
         takes_flags = name in script and not re.search(r"[;&|]", script)
-        test = f"{own if takes_flags else f'{binary} {name}'} {_NODE[name].flags}"
+        test = f"{own if takes_flags else f'{binary} {name}'}{_NODE[name]}"
         caveat = f"The job runs {name} itself. Carry over what the script `test` of package.json does besides."
-        image, signs = f"node:{version or 'lts'}", _NODE[name].other_failures
-        yield Stack(name, test, install, None, image, *node, signs, caveat if script and not takes_flags else None)
+        image = f"node:{version or 'lts'}"
+        yield Stack(name, test, install, True, image, *node, caveat if script and not takes_flags else None)
 
 
 def _java(root: Path) -> Iterator[Stack]:
     java = "actions/setup-java@v5", {"distribution": "temurin", "java-version": "21"}
     if (root / "pom.xml").exists():
         test = f"{'./mvnw' if (root / 'mvnw').exists() else 'mvn'} --batch-mode --fail-at-end test"
-        yield Stack("maven", test, (), _COLLECT.format("surefire-reports"), "maven:3-eclipse-temurin-21", *java)
+        yield Stack(
+            "maven",
+            as_command(_COLLECTING.format(test, "surefire-reports")),
+            (),
+            False,
+            "maven:3-eclipse-temurin-21",
+            *java,
+        )
     elif any(root.glob("build.gradle*")) or any(root.glob("settings.gradle*")):
         test = f"{'./gradlew' if (root / 'gradlew').exists() else 'gradle'} --continue test"
-        yield Stack("gradle", test, (), _COLLECT.format("test-results"), "gradle:jdk21", *java)
+        yield Stack("gradle", as_command(_COLLECTING.format(test, "test-results")), (), False, "gradle:jdk21", *java)
 
 
 def _text(path: Path) -> str:

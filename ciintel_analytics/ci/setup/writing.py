@@ -10,7 +10,7 @@ from typing import NamedTuple
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ciintel_analytics.ci.setup import source
-from ciintel_analytics.ci.setup.stacks import Stack, stacks_in
+from ciintel_analytics.ci.setup.stacks import Stack, as_command, stacks_in
 from ciintel_analytics.git import repository
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.git.mainline import only_branch
@@ -57,7 +57,11 @@ def set_up(system: str, checkout: Checkout, choices: Choices, force: bool) -> Se
     if checkout.repo is None:
         raise CiintelError(f"No git repository can be read at {checkout.path}. Run init in a clone, or give --repo.")
     root = checkout.folders[-1]
-    stacks = [Stack("tests", choices.command)] if choices.command else stacks_in(root, checkout.tracked_files())
+    stacks = (
+        [Stack("tests", as_command(choices.command), is_known=False)]
+        if choices.command
+        else stacks_in(root, checkout.tracked_files())
+    )
     if not stacks:
         raise CiintelError(
             f"{root} shows no sign of pytest, Go, Jest, Vitest, Maven or Gradle. Say how to run the tests, as in "

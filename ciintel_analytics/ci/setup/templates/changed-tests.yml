@@ -27,7 +27,7 @@ jobs:
           TESTS: ${{ needs.select.outputs.pytest }}
         run: |
           read -ra tests <<< "$TESTS"
-          for _ in {1..5}; do <<= stack.test.partition(" --junitxml")[0] =>> --quiet "${tests[@]}"; done
+          for _ in {1..5}; do <<= stack.test =>> --quiet "${tests[@]}"; done
 <% endfor %>
 <% for stack in stacks if stack.name == "go" %>
 

@@ -41,30 +41,12 @@ ciintel-test-<<= stack.name =>>:
     - <<= line | quoted =>>
 <% endfor %>
     - |
-<% if stack.other_failures %>
-      log=$(mktemp)
+      # A change's failed tests are for the gate to judge.<<= " To split the tests, give this job `parallel`." if stack.is_known else "" =>>
+      ciintel-analytics run --reports "$REPORTS" --metadata shard="$CI_JOB_NAME" ${CI_MERGE_REQUEST_IID:+--gate-later} \
+<% if stack.is_known %>
+        --retries 2 --shards "${CI_NODE_TOTAL:-1}" --shard "${CI_NODE_INDEX:-1}" \
 <% endif %>
-      set +e
-      (
-        set -e
-        <<= stack.test | indent(8) =>>
-<% if stack.other_failures %>
-      ) 2>&1 | tee "$log"
-      code=${PIPESTATUS[0]}
-      # Beside a failed test, which the gate may excuse, only the output shows such a failure.
-      if [ "$code" -eq 1 ] && grep -E '<<= stack.other_failures =>>' "$log"; then code=2; fi
-<% else %>
-      )
-      code=$?
-<% endif %>
-      set -e
-<% if stack.collect %>
-      <<= stack.collect | replace('"./$REPORTS"', "./ciintel-reports") =>>
-<% endif %>
-      # The exit code tells the gate of a failure that the report lacks, such as a coverage limit.
-      ciintel-analytics metadata --skip-diffs --metadata shard="$CI_JOB_NAME" --metadata exit_code="$code" > "$REPORTS/run.json"
-      # A change's failed tests are for the gate to judge.
-      if [ "$code" -ne 1 ] || [ -z "$CI_MERGE_REQUEST_IID" ]; then exit "$code"; fi
+        -- <<= stack.test | indent(6) =>>
   artifacts:
     when: always
     paths: [ciintel-reports]

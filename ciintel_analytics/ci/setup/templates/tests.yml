@@ -1,4 +1,5 @@
 <% import "steps.yml" as steps %>
+<% set splits = stacks | rejectattr("is_known") | list | length == 0 %>
 <<= signature =>>. Runs the tests, gates each change, and records every build.
 name: Tests
 on:
@@ -13,9 +14,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: [<<= stacks | map(attribute="name") | join(", ") =>>] # to split the tests, add names here and use $SHARD below
+        runner: [<<= stacks | map(attribute="name") | join(", ") =>>]
+        shard: [1] # <<= "to split the tests, list the numbers up to SHARDS" if splits else "to split the tests, add numbers here and use $SHARD below" =>>
     env:
+<% if splits %>
+      SHARDS: 1
+<% endif %>
       SHARD: ${{ matrix.shard }}
+      JOB: ${{ matrix.runner }}-${{ matrix.shard }}
       REPORTS: ciintel-reports
     steps:
       - uses: actions/checkout@v5
@@ -24,43 +30,29 @@ jobs:
 <<= steps.install() =>>      - name: Describe the run # first, so that a shard that dies still shows
         run: |
           mkdir "$REPORTS"
-          ciintel-analytics metadata --skip-diffs --metadata shard="$SHARD" > "$REPORTS/run.json"
-<% for stack in stacks %>
-<% set condition = "matrix.shard == '" ~ stack.name ~ "'" if stacks | length > 1 else None %>
+          ciintel-analytics metadata --skip-diffs --metadata shard="$JOB" > "$REPORTS/run.json"
+<<= steps.get_history() if splits else "" =>><% for stack in stacks %>
+<% set condition = "matrix.runner == '" ~ stack.name ~ "'" if stacks | length > 1 else None %>
 <<= steps.toolchain(stack, condition) =>>      - name: Test
 <% if condition %>
         if: <<= condition =>>
 <% endif %>
+<% if splits and not bucket %>
+        env:
+<<= steps.history_variables() =>><% endif %>
         run: |
-<% if stack.other_failures %>
-          log=$(mktemp)
-<% endif %>
-          set +e
-          (
-            set -e
-            <<= stack.test | indent(12) =>>
-<% if stack.other_failures %>
-          ) 2>&1 | tee "$log"
-          code=${PIPESTATUS[0]}
-          # Beside a failed test, which the gate may excuse, only the output shows such a failure.
-          if [ "$code" -eq 1 ] && grep -E '<<= stack.other_failures =>>' "$log"; then code=2; fi
-<% else %>
-          )
-          code=$?
-<% endif %>
-          set -e
-<% if stack.collect %>
-          <<= stack.collect =>>
-<% endif %>
-          # The exit code tells the gate of a failure that the report lacks, such as a coverage limit.
-          ciintel-analytics metadata --skip-diffs --metadata shard="$SHARD" --metadata exit_code="$code" > "$REPORTS/run.json"
+          flags=(--reports "$REPORTS" --metadata shard="$JOB"<<= " --retries 2" if stack.is_known else "" =>><<= ' --shards "$SHARDS" --shard "$SHARD"' if splits else "" =>>)
           # A change's failed tests are for the gate to judge.
-          if [ "$code" -ne 1 ] || [ "$GITHUB_EVENT_NAME" = push ]; then exit "$code"; fi
+          if [ "$GITHUB_EVENT_NAME" != push ]; then flags+=(--gate-later); fi
+<% if not stack.is_known %>
+          # shellcheck disable=SC2016
+<% endif %>
+          ciintel-analytics run "${flags[@]}" -- <<= stack.test | indent(10) =>>
 <% endfor %>
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
-          name: ciintel-reports-${{ matrix.shard }}-${{ github.run_attempt }}
+          name: ciintel-reports-${{ matrix.runner }}-${{ matrix.shard }}-${{ github.run_attempt }}
           path: ciintel-reports
 
   gate:
