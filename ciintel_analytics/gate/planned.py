@@ -9,7 +9,7 @@ from ciintel_analytics.analysis.side import Side
 from ciintel_analytics.gate.judged import RAN
 from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.model.phrases import count, listed
-from ciintel_analytics.model.plans import STRATEGY, followed_by, gaps_in
+from ciintel_analytics.model.plans import REPLAN, STRATEGY, followed_by, gaps_in
 from ciintel_analytics.model.runs import Run
 
 _PLANS = "SELECT strategy, variant, test_id FROM selection_facts WHERE suite = $suite"
@@ -64,7 +64,7 @@ def missing_shards(runs: Sequence[Run]) -> Iterator[Finding]:
                 yield Finding(
                     "doubt",
                     f"The shards of {gap.runner}{on} followed different plans, so some tests may have run in none.",
-                    "Re-run all of them with the same flags and history. `plan --record` pins a split.",
+                    REPLAN,
                 )
             else:
                 which = f"shard {listed(gap.shards, 6)} of {gap.of}"

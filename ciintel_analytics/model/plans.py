@@ -15,6 +15,7 @@ PLAN_KEY, LEFT_OUT_KEY = "plan", "plan_left_out"
 STRATEGY = "plan:"
 """With a plan's id, this marks its rows among the selections."""
 MOST_SHARDS = 1000
+REPLAN = "Re-run all the shards with the same flags and history. `plan --record` pins a split."
 
 _MS = {"ms": 1, "s": 1000, "sec": 1000, "second": 1000, "m": 60_000, "min": 60_000, "minute": 60_000}
 _MS |= {"h": 3_600_000, "hr": 3_600_000, "hour": 3_600_000}

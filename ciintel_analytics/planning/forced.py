@@ -1,6 +1,7 @@
 """The tests that run whatever the budget: edited, new and golden ones."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 import polars as pl
@@ -49,16 +50,7 @@ def new_tests(known: pl.DataFrame, change: Change, checkout: Checkout) -> pl.Dat
     suffixes = set(known["file"].str.extract(r"(\.\w+)$").drop_nulls())
     suffixes |= {".go"} if known.select(GO_TEST.is_not_null().any()).item() else set()
     paths = [path for path in paths if known.is_empty() or path.endswith(tuple(suffixes))]
-    rows: list[tuple[str | None, ...]] = []
-    if change.base and not change.is_given and any(path.endswith((".py", ".go")) for path in paths):
-        from ciintel_analytics.planning.edited import select
-
-        with suppress(CiintelError):  # the runner will say what is wrong with a file that does not parse
-            for test in select(repo_root=checkout.path, base_sha=change.base).tests:
-                if test.language == "go" and test.import_path and any(path.endswith(".go") for path in paths):
-                    rows.append((test.import_path, test.name, None, "go", test.package, test.name))
-                elif test.package in paths:
-                    rows.append((*split_node_id(f"{test.package}::{test.name}"), "pytest", test.package, test.name))
+    rows = list(_declared([path for path in paths if path.endswith((".py", ".go"))], change, checkout))
     # pytest's root may lie below the repository's, so a class is known by its end.
     tail = pl.col("classname").str.replace(r".*[./]", "")
     named = pl.DataFrame(rows, _NEW, orient="row").join(
@@ -74,3 +66,27 @@ def new_tests(known: pl.DataFrame, change: Change, checkout: Checkout) -> pl.Dat
         and (change.is_given or (checkout.folders[-1] / path).exists())
     ]
     return pl.concat([named, pl.DataFrame({"file": files}, {"file": pl.String})], how="diagonal")
+
+
+def _declared(paths: list[str], change: Change, checkout: Checkout) -> Iterator[tuple[str | None, ...]]:
+    """The tests in these files at the head, as rows of `_NEW`."""
+    if not (paths and checkout.repo and change.head):
+        return
+    from ciintel_analytics.planning.go import Go
+    from ciintel_analytics.planning.pytest import Pytest
+    from ciintel_analytics.planning.source import Tree
+
+    tree = Tree(checkout.repo, change.head, online=False)
+    for language in (Go(tree), Pytest(tree)):
+        for path in paths:
+            with suppress(CiintelError, SyntaxError):  # the runner will say what is wrong with the file
+                if path in tree.blobs and language.is_test_file(path):
+                    package, _, names = language.parse(path)
+                    for test in (language.selected(package, name) for name in names):
+                        is_go = test.language == "go"
+                        named = (
+                            (test.import_path or package, test.name, None)
+                            if is_go
+                            else split_node_id(f"{path}::{test.name}")
+                        )
+                        yield *named, test.language, package, test.name

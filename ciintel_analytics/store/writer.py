@@ -12,6 +12,7 @@ from msgspec import Struct
 from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.frames import frame_of
+from ciintel_analytics.model.plans import REPLAN, gaps_in
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.model.runs import Part, Run
 from ciintel_analytics.store import folding, known, results, rows
@@ -161,6 +162,8 @@ class _Writer:
                 " Load variants with --variant, different suites with --suite, separate runs with --each or --run,"
                 " and a re-run with --attempt. If both files tell of the same execution, --ignore one."
             )
+            if any(gap.plans_differ for gap in gaps_in(run)):
+                fault = f"{part.source} repeats tests of {other}, since they followed different plans. {REPLAN}"
             if not self._skip_bad:
                 raise CiintelError(fault)
             self._refused.append(fault)
