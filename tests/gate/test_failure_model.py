@@ -309,10 +309,10 @@ def test_the_run_as_a_whole_counts_only_tests_with_a_record(history):
     assert judged(history, crowd("P" * 5, 10), {"fresh": "P"}).history[0]["trials"] == 10
 
 
-@pytest.mark.parametrize(("flakes", "blocks"), [(10, True), (30, False)])
+@pytest.mark.parametrize(("flakes", "blocks"), [(20, True), (30, False)])
 def test_failing_every_retry_blocks_the_flaky_tests_that_are_least_likely_to(history, flakes, blocks):
-    """Forty wild tests would leave each an equal share so small that nothing could block."""
-    wild = {f"wild_{n}": at(100, **{"~": range(n % 3, 100, 3)}, X=[n + 7]) for n in range(40)}
+    """Eighty wild tests would leave each an equal share so small that nothing could block."""
+    wild = {f"wild_{n}": at(100, **{"~": range(n % 3, 100, 3)}, X=[n + 7]) for n in range(80)}
     own = at(100, **{"~": range(1, 100, 100 // flakes)}, X=[98] * (not blocks))
     past = wild | {"mild": own} | crowd("P" * 100, 2000)
     assert blocking(judged(history, past, {"mild": "X"})) == ({"mild"} if blocks else set())
