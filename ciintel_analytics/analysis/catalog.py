@@ -10,11 +10,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from ciintel_analytics.store.database import SQL_FOLDER, Database, literal
-from ciintel_analytics.store.tables import SUMMARIES
+from ciintel_analytics.store.database import Database, literal
 
 _HERE = Path(__file__).parent
-_SUMMARIES = [SQL_FOLDER / f"{table.name}.sql" for table in SUMMARIES]
 _TABLES_IN: dict[str, list[str]] = {}
 
 
@@ -24,7 +22,7 @@ class Query(Struct, frozen=True, dict=True):
 
     @property
     def reduces(self) -> bool:
-        return self.path.parent.name in ("reduce", "sql")
+        return self.path.parent.name == "reduce"
 
     @cached_property
     def sql(self) -> str:
@@ -34,7 +32,7 @@ class Query(Struct, frozen=True, dict=True):
 @cache
 def queries(*folders: str) -> dict[str, Query]:
     paths = [path for folder in folders for path in sorted((_HERE / folder).glob("*.sql"))]
-    return {path.stem: Query(path.stem, path) for path in paths + (_SUMMARIES if "reduce" in folders else [])}
+    return {path.stem: Query(path.stem, path) for path in paths}
 
 
 def answer(name: str) -> Query:

@@ -29,6 +29,7 @@ _RENAMES = "test_renames"
 IN_PYTHON = (*_ORDERED, _RENAMES)
 """The steps that are not SQL."""
 _EVERYTHING = Scope()
+_SUMMARIES = frozenset(table.name for table in SUMMARIES)
 
 
 class _Built(NamedTuple):
@@ -156,7 +157,7 @@ def opened(location: str, default_branch: str | None, spark: Any = None) -> Iter
                 f"Spark reads an export, and {location} is a store. Run `export FOLDER`, then --db FOLDER."
             )
         with Database() as database, Cluster.on(location, spark, database) as cluster:
-            yield Session(database, frozenset(), default_branch, cluster)
+            yield Session(database, _SUMMARIES, default_branch, cluster)
         return
     if "://" in location or Path(location).is_dir():
         from ciintel_analytics.store.export.reading import reading
@@ -165,7 +166,7 @@ def opened(location: str, default_branch: str | None, spark: Any = None) -> Iter
     else:
         opening = access.reading(Path(location))
     with opening as database:
-        yield Session(database, frozenset(table.name for table in SUMMARIES), default_branch)
+        yield Session(database, _SUMMARIES, default_branch)
 
 
 @contextmanager
@@ -173,4 +174,4 @@ def empty() -> Iterator[Session]:
     """A session on a history that has no run."""
     with Database() as database:
         schema.create_tables(database)
-        yield Session(database, frozenset(table.name for table in SUMMARIES))
+        yield Session(database, _SUMMARIES)

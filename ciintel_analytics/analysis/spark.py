@@ -149,6 +149,11 @@ class Cluster:
             self._name(f"exported_{table}", read(table), made_here=True)
         for name, file in (reading.BIG_VIEWS | {name: name for name in DERIVED_VIEWS}).items():
             self._name(name, self._query(sql_text(file), {}, database), made_here=True)
+        # As in a store, they cover every run, since a question about one branch reads the others' too.
+        database.run("CREATE TEMP VIEW wanted_runs AS FROM run_facts")
+        for summary in SUMMARIES:
+            self.reduce(summary.name, sql_text(summary.name), {}, database)
+        database.run("DROP VIEW wanted_runs")
 
     def reduce(self, name: str, sql: str, parameters: Mapping[str, object], database: Database) -> None:
         self._cached.append(self._query(sql, parameters, database).cache())

@@ -68,6 +68,13 @@ def test_listings_agree(engines, question):
 
 
 @needs_spark
+def test_the_plan_agrees(engines):
+    local, remote = (history.plan(changed=["tax.py"], budget="50%", suite="api") for history in engines)
+    assert local["expected_ms"].count() and not local["selected"].all()
+    assert_frame_equal(remote, local)
+
+
+@needs_spark
 def test_the_gate_agrees(engines):
     local, remote = (history.gate(current="pr-214").to_dict() for history in engines)
     assert remote == local
