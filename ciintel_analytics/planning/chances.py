@@ -20,7 +20,7 @@ class _Clue(NamedTuple):
     reason: pl.Expr
 
 
-_NAMED_LIKE = pl.format("is named like {}", pl.col("path").fill_null("the changed files"))
+_NAMED_LIKE = pl.format("is named like {}", pl.col("path").str.replace(r".*/", "").fill_null("the changed files"))
 _CLUES = {
     "edited": _Clue(1, pl.lit("edited")),
     "each": _Clue(0.01, _NAMED_LIKE),

@@ -19,7 +19,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 US = str(Path(sys.executable).with_name("ciintel-analytics"))
-QUERIES = ("trend", "flaky", "regressions", "slowdowns", "golden", "gate --current latest")
+PLAN = "plan --changed src/layout/table.rs --budget 25% --shards 8"
+QUERIES = ("trend", "flaky", "regressions", "slowdowns", "golden", "gate --current latest", PLAN)
 OTHERS = (
     "runs",
     "incidents",
@@ -29,6 +30,7 @@ OTHERS = (
     "test case-7 --limit 5",
     "compare latest~1 latest",
 )
+OTHERS += ("backtest --plans --limit 10",)
 OTHERS += ("report -o report.html", "quarantine suggest", "export exported", "prune --run run-3")
 JUNITPARSER = """import sys, pathlib, junitparser
 for path in pathlib.Path(sys.argv[1]).iterdir():

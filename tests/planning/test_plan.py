@@ -36,7 +36,7 @@ def test_with_no_failure_to_learn_from_names_decide(history):
     plan = history.plan(changed=["src/shop/Invoices.java"], budget="13%")
     assert plan.columns == COLUMNS
     assert plan.filter("selected").select("classname", "reason").unique().rows() == [
-        ("tests.test_invoice", "is named like src/shop/Invoices.java")
+        ("tests.test_invoice", "is named like Invoices.java")
     ]
     assert plan["chance"].is_sorted(descending=True)
     assert (plan["chance"].min() > 0, plan["expected_ms"].count(), plan["shard"].count()) == (True, 0, 3)
