@@ -130,9 +130,9 @@ class Vitest(Jest):
     script = "vitest --globals"
 
 
-_NODE = pytest.mark.skipif(not NODE_MODULES, reason="Needs Jest and Vitest in NODE_RUNNERS")
+NEEDS_NODE = pytest.mark.skipif(not NODE_MODULES, reason="Needs Jest and Vitest in NODE_RUNNERS")
 NEEDS_GO = pytest.mark.skipif(not (NODE_MODULES and shutil.which("go")), reason="Needs Go, and NODE_RUNNERS set")
-NODE = [pytest.param(Jest, marks=_NODE), pytest.param(Vitest, marks=_NODE)]
+NODE = [pytest.param(Jest, marks=NEEDS_NODE), pytest.param(Vitest, marks=NEEDS_NODE)]
 KINDS = [Pytest, pytest.param(Go, marks=NEEDS_GO), *NODE]
 
 

@@ -83,6 +83,8 @@ def show_replayed_plans(rows: pl.DataFrame, format: str, chart: str | None) -> N
     filled = (pl.col("build_rate") * _BAR).floor().cast(pl.Int32)
     bar = pl.lit("█").repeat_by(filled).list.join("").str.pad_end(_BAR, "·")
     show(rows.with_columns(bar=bar) if format == "table" else rows, "backtest_plans", format, 0)
+    if format == "table" and len(rows):
+        say("A plan can run more than its budget: edited tests always run, and all do where `run_all_on` matches.")
     if chart:
         from ciintel_analytics.render.pages import write_chart
         from ciintel_analytics.render.plots.plans import caught_by_budget
@@ -92,7 +94,7 @@ def show_replayed_plans(rows: pl.DataFrame, format: str, chart: str | None) -> N
 
 def show_plan(plan: pl.DataFrame, sharding: "Sharding", format: str, limit: int | None) -> None:
     """People get the selected tests, and then the totals. For programs, the totals go to stderr."""
-    from ciintel_analytics.render.running import about_plan
+    from ciintel_analytics.render.plans import about_plan
 
     rows = plan.filter(shard=sharding.shard) if sharding.shard else plan
     totals = about_plan(plan, sharding.shards)

@@ -71,7 +71,8 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
     level *= 1 - thresholds.SCORE_SHARE * any(one["limit"] is not None for one in changes)
     history: list[SeriesHistory] = []
     by_variant, flakes = tests.partition_by("variant", as_dict=True), failures.filter(role="flake")
-    findings += [*about_plans, *completeness.broken_base(tests)]
+    findings += [one for one in about_plans if one.effect != "doubt" or settings.gate.on_removed_tasks != "allow"]
+    findings += completeness.broken_base(tests)
     for variant, base_variant in variants.items():
         if base_variant not in series["variant"]:
             findings.append(Finding("warn", f"The variant {variant} has no history, so any failure on it blocks."))

@@ -84,11 +84,11 @@ def missing_tests(tests: pl.DataFrame, known: Explanations) -> Iterator[Finding]
     families = sum(max(0, len(place.families) - place.arrived) for place in unexplained)
     cases = sum(len(place.ids) - place.arrived for place in unexplained) / max(1, tests["variant"].n_unique())
     many = max(thresholds.MISSING_CASES, thresholds.MISSING_SHARE * tests["test_id"].n_unique())
-    if (
-        whole
-        or families >= thresholds.MISSING_TESTS * len({place.variant for place in unexplained} or "1")
-        or cases >= many
-    ):
+    # Under a plan a shard may hold a single test, and each selected test is there for a reason.
+    fewest = (
+        1 if tests["planned"].any() else thresholds.MISSING_TESTS * len({place.variant for place in unexplained} or "1")
+    )
+    if whole or families >= fewest or cases >= many:
         ids = list(dict.fromkeys(test for place in unexplained for test in place.ids))
         where = f"all of {listed((place.file or place.classname for place in whole), 4)}" if whole else listed(ids, 3)
         yield Finding(

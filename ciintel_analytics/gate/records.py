@@ -55,11 +55,11 @@ def with_records(
         expected=(HAD_RUN | _IS_RECENT) & ~pl.col("lost").fill_null(False),
         unsure=False,
         selected=False,
-        left_out=False,
+        planned=False,
     )
+    tests, findings = planned.under_plans(session, build, tests)
     if len(unmet):
-        tests = planned.less_left_out(session, build, _less_unselected(session, build.runs[0], tests))
-        tests = _less_irregular(session, base.scope, tests)
+        tests = _less_irregular(session, base.scope, _less_unselected(session, build.runs[0], tests))
     is_skipped_there = pl.col("baseline_status") == "skipped"
     kept = tests.filter(
         pl.col("status").is_not_null()
@@ -68,7 +68,7 @@ def with_records(
         | pl.col("lost")
         | (is_skipped_there & pl.col("golden") & (build.one_shard is None))
     )
-    return Recorded(kept, diff, list(planned.about_left_out(tests)))
+    return Recorded(kept, diff, findings)
 
 
 def with_evidence(

@@ -24,10 +24,12 @@ def of_runs(tables: Sequence[Changes], runs: pl.DataFrame, flags: RunFacts) -> p
         wanted = {key: pl.coalesce(pl.lit(getattr(flags, key), pl.String), key) for key in ("suite", "variant")}
         fits = (pl.col(key).is_null() | (pl.col(key) == pl.col(f"{key}_right")) for key in wanted)
         matched = rows.with_columns(**wanted).join(runs, on="run").filter(fits)
+        where = " in that suite and variant" * bool(
+            flags.suite or flags.variant or rows["suite"].count() or rows["variant"].count()
+        )
         if unknown := set(rows["run"].unique()) - set(matched["run"].unique()):
-            lacking = (
-                f"{source} has the changed files of {count(len(unknown), 'run')} with no results: {listed(unknown, 3)}."
-            )
+            lacking = f"{source} has the changed files of {count(len(unknown), 'run')} with no results{where}"
+            lacking += f": {listed(unknown, 3)}."
             if matched.is_empty():
                 raise CiintelError(f"{lacking} Load the results first, or together with it.")
             log.warning("%s Load it again once they are stored.", lacking)

@@ -14,6 +14,8 @@ PLAN_KEY, LEFT_OUT_KEY = "plan", "plan_left_out"
 """In a run's metadata: each job's `Followed`, and how many tests the plan left out, if any."""
 STRATEGY = "plan:"
 """With a plan's id, this marks its rows among the selections."""
+RECORDING = "#"
+"""After the id of a plan that `--record` stored, this is followed by a number. The highest for a commit counts."""
 MOST_SHARDS = 1000
 REPLAN = "Re-run all the shards with the same flags and history. `plan --record` pins a split."
 
@@ -54,12 +56,12 @@ class Sharding(NamedTuple):
     def of(cls, shards: int | None, by: str, shard: int | None) -> "Sharding":
         if by.lower() not in ("file", "test"):
             raise CiintelError(f"--by must be file or test, not {by!r}.")
-        if shards is not None and not 1 <= shards <= MOST_SHARDS:
-            raise CiintelError(f"--shards cannot be {shards}. Give a number from 1 to {MOST_SHARDS:,}.")
+        if shards is not None and shards not in range(1, MOST_SHARDS + 1):
+            raise CiintelError(f"--shards cannot be {shards!r}. Give a number from 1 to {MOST_SHARDS:,}.")
         if shard is not None and shards is None:
             raise CiintelError("--shard needs --shards, the number of jobs that share the tests.")
-        if shard is not None and shards is not None and not 1 <= shard <= shards:
-            raise CiintelError(f"--shard cannot be {shard}. Shards count from 1 to {shards}.")
+        if shard is not None and shards is not None and shard not in range(1, shards + 1):
+            raise CiintelError(f"--shard cannot be {shard!r}. Shards count from 1 to {shards}.")
         return cls(shards or 1, by.lower() == "file", shard)
 
 

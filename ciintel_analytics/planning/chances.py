@@ -56,17 +56,17 @@ def with_chances(tests: pl.DataFrame, lessons: Lessons, paths: pl.Series) -> pl.
     failed = _from_failures(past.failures, builds)
     edits = lessons.edits.join(builds, on="build").with_columns(weight=_part_of_build())
     edits = edits.group_by("test_key").agg(often_edited=pl.sum("weight"), edited_alike=_weighed("alike"))
-    young = past.arrivals.join(builds, on="build").select("test_key", young=_fading(thresholds.YOUNG_BUILDS))
+    young = past.arrivals.join(builds, on="build").select("lasting_key", young=_fading(thresholds.YOUNG_BUILDS))
     named = words.likeness_to_names(lessons.test_words.join(tests, on="test_key", how="semi"), len(tests), paths)
     for clues in (failed, edits, young, named):
-        tests = tests.join(clues, on="test_key", how="left", maintain_order="left")
+        tests = tests.join(clues, on=clues.columns[0], how="left", maintain_order="left")
 
     still_broken = past.failures.filter(pl.col("broken_in").is_not_null(), pl.col("fixed_in").is_null())
     neighbours = pl.col("failed").sum() / pl.len() ** thresholds.CROWDING
     tests = tests.with_columns(
         beside=neighbours.over(pl.coalesce("file", "classname")),
         any=1.0,
-        broken=pl.col("test_key").is_in(still_broken["test_key"].implode()),
+        broken=pl.col("lasting_key").is_in(still_broken["lasting_key"].implode()),
     )
     can_break = ~pl.col("broken") & (~pl.col("skipped") | pl.col("edited"))
     signs = {name: pl.col(name).cast(pl.Float64).fill_null(0) * can_break for name in _CLUES}
@@ -91,18 +91,18 @@ def _from_failures(failures: pl.DataFrame, builds: pl.DataFrame) -> pl.DataFrame
     """A failure that lasted counts in full. A brief one counts less, the more its test fails whatever is changed."""
     events = (
         failures.filter("began")
-        .group_by("build", "test_key")
+        .group_by("build", "lasting_key")
         .agg(pl.col("flake").all(), lasted=(pl.col("streak") >= thresholds.LASTING_RUNS).any())
         .join(builds, on="build")
     )
     unlike = float(((1 - builds["alike"]) ** 2).sum())
     noise = (((1 - pl.col("alike")) ** 2).filter(~pl.col("lasted")).sum() - 1).clip(0) / (unlike + 5)
     credit = 1 / (1 + (noise / thresholds.NOISE_RATE) ** 4) / (1 + pl.col("flake").sum())
-    events = events.with_columns(credit=credit.over("test_key"))
+    events = events.with_columns(credit=credit.over("lasting_key"))
     breaks = events.with_columns(
         weight=pl.when("flake").then(0).when("lasted").then(1).otherwise("credit") * _part_of_build()
     )
-    return breaks.group_by("test_key").agg(
+    return breaks.group_by("lasting_key").agg(
         pl.sum("weight"),
         failed=_weighed(_fading(thresholds.MEMORY_BUILDS)),
         failed_lately=_weighed(0.5 ** (pl.col("age") / thresholds.LATELY_BUILDS)),

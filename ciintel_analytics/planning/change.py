@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
@@ -34,10 +34,10 @@ def change_in(checkout: Checkout, changed: Sequence[str | os.PathLike[str]] | No
     head, fork = fields.get("commit_sha"), fields.get("fork_point")
     if base is not None:
         fork = _fork_from(checkout, base)
+    elif checkout.repo and not fields.get("pull_request"):
+        fork = _usual_fork(checkout, fields)
     edits = checkout.edited_paths() if changed is None and not variables.detect() else []
     parent = next(iter(fields.get("parent_shas", "").split()), None)
-    if fork is None and checkout.repo and not (checkout.repo.is_shallow or fields.get("pull_request")):
-        fork = head
     before = parent if fork == head and not edits and base is None else fork
     change = Change((), before, head, moment(fields.get("committer_date")), fields.get("branch"), fields.get("run"))
     if changed is not None:
@@ -59,6 +59,21 @@ def runs_all(paths: Sequence[str], patterns: Sequence[str]) -> str | None:
     globs = [re.sub(r"^\./", "/", pattern) for pattern in (*patterns, settings.FILE_NAME)]
     anywhere = [glob.strip("/") if "/" in glob.rstrip("/") else f"**/{glob.rstrip('/')}" for glob in globs]
     return next(filter(re.compile(f"(?:{'|'.join(map(glob_regex, anywhere))})(?:/.*)?").fullmatch, paths), None)
+
+
+def _usual_fork(checkout: Checkout, fields: Mapping[str, str]) -> str | None:
+    """HEAD itself on the default branch. None where the clone lacks that branch."""
+    from ciintel_analytics.git.mainline import only_branch
+
+    assert checkout.repo is not None
+    head, branch, fork = fields.get("commit_sha"), fields.get("branch"), fields.get("fork_point")
+    default = checkout.settings.default_branch or fields.get("default_branch") or only_branch(checkout.repo)
+    if default and default == branch:
+        return fork or head
+    if default and (checkout.settings.default_branch or fork is None):
+        with suppress(CiintelError):
+            return _fork_from(checkout, default)
+    return fork
 
 
 def _fork_from(checkout: Checkout, base: str) -> str:

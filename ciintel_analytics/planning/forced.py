@@ -1,23 +1,16 @@
-"""The tests that run whatever the budget: edited, new and golden ones."""
+"""The tests that run whatever the budget: edited and golden ones."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 
 import polars as pl
 
 from ciintel_analytics.git.checkout import Checkout
-from ciintel_analytics.model.errors import CiintelError
-from ciintel_analytics.model.frames import texts
-from ciintel_analytics.model.identity import split_node_id
 from ciintel_analytics.model.patterns import matching, patterns_of
 from ciintel_analytics.model.settings import Golden
-from ciintel_analytics.model.source_files import LOOKS_LIKE_A_TEST
 from ciintel_analytics.planning.change import Change
+from ciintel_analytics.planning.declared import unmatched_files
 from ciintel_analytics.planning.homes import GO_TEST, held_in
-
-_NEW = pl.Schema(texts("classname", "name", "file", "language", "package", "declared"))
-_FAMILY = pl.col("name").str.extract(r"^([^/\[]*)")
 
 
 def with_forced(tests: pl.DataFrame, edited: pl.Series, golden: Golden) -> pl.DataFrame:
@@ -44,49 +37,11 @@ def edited_among(tests: pl.DataFrame, paths: tuple[str, ...], checkout: Checkout
     return held.join(pl.concat(untouched), on=["test_key", "path"], how="anti")["test_key"]
 
 
-def new_tests(known: pl.DataFrame, change: Change, checkout: Checkout) -> pl.DataFrame:
-    """What the change adds in the suite's own languages: Go and pytest tests by name, and otherwise whole files."""
-    paths = [path for path in change.paths or () if LOOKS_LIKE_A_TEST.search(path)]
-    suffixes = set(known["file"].str.extract(r"(\.\w+)$").drop_nulls())
-    suffixes |= {".go"} if known.select(GO_TEST.is_not_null().any()).item() else set()
-    paths = [path for path in paths if known.is_empty() or path.endswith(tuple(suffixes))]
-    rows = list(_declared([path for path in paths if path.endswith((".py", ".go"))], change, checkout))
-    # pytest's root may lie below the repository's, so a class is known by its end.
-    tail = pl.col("classname").str.replace(r".*[./]", "")
-    named = pl.DataFrame(rows, _NEW, orient="row").join(
-        known, left_on=[tail, "name"], right_on=[tail, _FAMILY], how="anti"
-    )
-    told = {*held_in(known, paths)["path"], *named["file"]}
-    files = [
-        path
-        for path in paths
-        if path not in told
-        and not path.endswith(".go")
-        and LOOKS_LIKE_A_TEST.search(path.rpartition("/")[2])
-        and (change.is_given or (checkout.folders[-1] / path).exists())
-    ]
-    return pl.concat([named, pl.DataFrame({"file": files}, {"file": pl.String})], how="diagonal")
-
-
-def _declared(paths: list[str], change: Change, checkout: Checkout) -> Iterator[tuple[str | None, ...]]:
-    """The tests in these files at the head, as rows of `_NEW`."""
-    if not (paths and checkout.repo and change.head):
-        return
-    from ciintel_analytics.planning.go import Go
-    from ciintel_analytics.planning.pytest import Pytest
-    from ciintel_analytics.planning.source import Tree
-
-    tree = Tree(checkout.repo, change.head, online=False)
-    for language in (Go(tree), Pytest(tree)):
-        for path in paths:
-            with suppress(CiintelError, SyntaxError):  # the runner will say what is wrong with the file
-                if path in tree.blobs and language.is_test_file(path):
-                    package, _, names = language.parse(path)
-                    for test in (language.selected(package, name) for name in names):
-                        is_go = test.language == "go"
-                        named = (
-                            (test.import_path or package, test.name, None)
-                            if is_go
-                            else split_node_id(f"{path}::{test.name}")
-                        )
-                        yield *named, test.language, package, test.name
+def with_unplaced(tests: pl.DataFrame, change: Change, checkout: Checkout) -> pl.DataFrame:
+    """An edited test file that holds no known test may hold any of those whose file is unknown."""
+    files = unmatched_files(tests, change, checkout) if checkout.repo and change.base else []
+    if not (edited := next((path for path in files if checkout.read(change.base or "", path) is not None), None)):
+        return tests
+    is_unplaced = ~pl.col("test_key").is_in(held_in(tests, checkout.tracked_files())["test_key"].implode())
+    why = pl.lit(f"its report names no file, so it may be in {edited}")
+    return tests.with_columns(forced=pl.coalesce("forced", pl.when(is_unplaced & pl.col("file").is_null()).then(why)))

@@ -1,6 +1,9 @@
 """Where tests live: which files hold them, and which tests can only be run together."""
 
-from collections.abc import Iterable
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
 
 import polars as pl
 
@@ -14,23 +17,39 @@ _IS_SCRIPT = (pl.col("classname") == pl.col("file")) & pl.col("file").str.contai
 _HELD = pl.Schema({"classname": pl.String(), "file": pl.String(), "path": pl.String()})
 
 
+class _Finder:
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._files = SourceFiles(paths)
+        self.test_files = list(filter(LOOKS_LIKE_A_TEST.search, paths))
+        self._by_letters = defaultdict(list)
+        for path in self.test_files:
+            self._by_letters[_letters(PurePosixPath(path).stem)].append(path)
+
+    def holding(self, classname: str, file: str | None) -> list[str]:
+        """By a test's file or Go package, else by its module, else by its class: `TaxTest` is in tax_test.rb."""
+        if file or "/" in classname:
+            return self._files.holding(classname, file) or ([] if file else self._files.in_folders_like(classname))
+        parts = re.split(r"[.\\]|::", re.split(r"[$+]", classname)[0])
+        # A folder above the test's file may share its name with some other file.
+        start = max((at for at, part in enumerate(parts) if not part[:1].isupper()), default=0)
+        own = {*parts[start:], *(part for part in parts if re.fullmatch(r"test_\w+|\w+_test", part))}
+        modules = [path for path in self._files.holding(classname, None) if PurePosixPath(path).stem in own]
+        return modules or self._by_letters.get(_letters(parts[-1]), [])
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
 def held_in(tests: pl.DataFrame, paths: Iterable[str]) -> pl.DataFrame:
     """A row for each test_key and each of the paths that may be its file."""
     listed = pl.DataFrame({"path": list(paths)}, {"path": pl.String})
-    files = SourceFiles(listed["path"])
-    places = tests.select("classname", "file").unique().iter_rows()
-    rows = [
-        (classname, file, path)
-        for classname, file in (places if len(listed) else ())
-        for path in files.holding(classname, file)
-        or (files.in_folders_like(classname) if "/" in classname and not file else [])
-        or filter(LOOKS_LIKE_A_TEST.search, [] if file else files.named_after(classname, ""))
-    ]
+    finder = _Finder(listed["path"].to_list())
+    places = tests.select("classname", "file").unique().iter_rows() if len(listed) else ()
+    rows = [(classname, file, path) for classname, file in places for path in finder.holding(classname, file)]
     by_place = tests.join(pl.DataFrame(rows, _HELD, orient="row"), on=["classname", "file"], nulls_equal=True)
     # Where a whole file is one test, the test has the file's name or path.
-    are_tests = listed.filter(
-        pl.Series([bool(LOOKS_LIKE_A_TEST.search(path)) for path in listed["path"]], dtype=pl.Boolean)
-    )
+    are_tests = listed.filter(pl.col("path").is_in(finder.test_files))
     parts = pl.col("path").str.split("/")
     names = pl.concat(
         [are_tests.with_columns(name=STEM.str.replace(r".*/", ""))]

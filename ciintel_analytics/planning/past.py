@@ -8,12 +8,15 @@ from ciintel_analytics.analysis import thresholds
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.model.branches import EVERY_BRANCH
+from ciintel_analytics.model.frames import texts
 
 KNOWN = pl.Schema(
-    {"test_key": pl.Int32(), **dict.fromkeys(("test_id", "classname", "name", "file", "title"), pl.String())}
-    | {"golden": pl.Boolean(), "skipped": pl.Boolean(), "median_ms": pl.Float64()}
+    dict.fromkeys(("test_key", "lasting_key"), pl.Int32())
+    | texts("test_id", "classname", "name", "file", "title")
+    | {"golden": pl.Boolean(), "skipped": pl.Boolean(), "median_ms": pl.Float64(), "missed": pl.Boolean()}
 )
 """The columns of answers/plan_tests.sql."""
+STARTED = pl.coalesce("started_at", "seen_at")
 
 
 class Past(Struct, frozen=True):
@@ -22,11 +25,11 @@ class Past(Struct, frozen=True):
     runs: pl.DataFrame
     """Rows of answers/plan_runs.sql."""
     failures: pl.DataFrame
-    """With test_key, began, flake, streak, broken_in and fixed_in."""
+    """With lasting_key, began, flake, streak, broken_in and fixed_in."""
     changes: pl.DataFrame
     """With path."""
     arrivals: pl.DataFrame
-    """With test_key."""
+    """With lasting_key."""
 
     def only(self, runs: pl.DataFrame) -> "Past":
         """As it was known from some of its runs."""
@@ -79,5 +82,5 @@ def past_of(session: Session, runs: pl.DataFrame, others: pl.DataFrame) -> Past:
             build=build_of("run_key"), broken_in=build_of("broken_key"), fixed_in=build_of("fixed_key")
         ).drop_nulls("build"),
         changes.select("path", build=build_of("run_key")).unique(),
-        session.ask("plan_arrivals", scope).select("test_key", build=build_of("run_key")),
+        session.ask("plan_arrivals", scope).select("lasting_key", build=build_of("run_key")),
     )

@@ -8,16 +8,15 @@ from msgspec import Struct
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.git.checkout import Checkout
-from ciintel_analytics.git.command import FULL_HISTORY
 from ciintel_analytics.model.errors import log
 from ciintel_analytics.model.frames import SELECTIONS
-from ciintel_analytics.model.plans import STRATEGY, Budget, Sharding
+from ciintel_analytics.model.plans import RECORDING, STRATEGY, Budget, Sharding
 from ciintel_analytics.model.runs import content_id
+from ciintel_analytics.model.secrets import MASK
 from ciintel_analytics.model.shares import Share
-from ciintel_analytics.planning import choosing, forced, homes, past, sharding, words
+from ciintel_analytics.planning import choosing, declared, forced, homes, past, settled, sharding, words
 from ciintel_analytics.planning.chances import Lessons, with_chances
 from ciintel_analytics.planning.change import Change, runs_all
-from ciintel_analytics.planning.settled import settled
 
 COLUMNS = ("classname", "name", "file", "chance", "expected_ms", "selected", "shard", "reason")
 
@@ -48,11 +47,14 @@ class Plan(Struct, frozen=True):
     def share(self) -> Share:
         return sharding.share_of(self.tests, self.homes)
 
-    def as_selection(self) -> pl.DataFrame:
-        """Its rows for the table of selections."""
-        facts = {"base_sha": self.change.base, "head_sha": self.change.head, "strategy": STRATEGY + self.plan_id}
+    def as_selection(self, recording: int | None = None) -> pl.DataFrame:
+        """Its rows of selections: as the nth `recording` for its commit, or else as one job follows it."""
+        strategy = STRATEGY + self.plan_id + (f"{RECORDING}{recording}" if recording else "")
+        facts = {"base_sha": self.change.base, "head_sha": self.change.head, "strategy": strategy}
         facts |= {"suite": self.wanted.suite, "variant": self.wanted.variant}
         rows = self.tests.filter("selected").drop_nulls("name")
+        if not recording:
+            rows = rows.filter(pl.col("agreed") | (pl.col("shard") == self.homes.shard))
         rows = rows.with_columns(
             package=pl.coalesce("package", "classname"),
             name=pl.coalesce("declared", "name"),
@@ -73,11 +75,20 @@ def lessons_from(history: past.Past, tests: pl.DataFrame, has_paths: bool) -> Le
 
 
 def make_plan(session: Session, wanted: Wanted, change: Change, checkout: Checkout) -> Plan:
-    every = past.runs_of(session, wanted.suite)
-    runs = settled(every, change, checkout) if wanted.sharding.shards > 1 else every
-    paths = change.paths or ()
-    known, tests = _tests_in(session, runs, wanted, change, checkout)
+    every = settled.with_ancestry(past.runs_of(session, wanted.suite), checkout)
+    runs = settled.settled(every, change) if wanted.sharding.shards > 1 else every
+    paths, edits = change.paths or (), declared.declared_by(change, checkout)
+
+    def tests_of(some: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """Those that these runs know at the fork point: as they are stored, and with their homes and times."""
+        known = past.known_tests(session, some.filter(~pl.col("later")), wanted.variant)
+        known = declared.existing(known, edits, change, checkout)
+        tracked = checkout.tracked_files() if known["file"].has_nulls() else []
+        return known, homes.with_times(homes.with_homes(known, tracked, wanted.whole_files))
+
+    known, tests = tests_of(runs)
     tests = forced.with_forced(tests, forced.edited_among(known, paths, checkout), checkout.settings.golden)
+    tests = forced.with_unplaced(tests, change, checkout) if wanted.budget else tests
     lessons = lessons_from(past.past_of(session, runs, every.join(runs, on="run_key", how="anti")), known, bool(paths))
     tests = choosing.ranked(with_chances(tests, lessons, pl.Series(paths, dtype=pl.String)))
     if len(tests) and wanted.budget and (why := _why_all(change, checkout)):
@@ -87,22 +98,13 @@ def make_plan(session: Session, wanted: Wanted, change: Change, checkout: Checko
     places = sharding.homes_of(tests, wanted.sharding)
 
     # What follows may differ between jobs. It only adds tests, each in a shard that the rest has decided.
+    tests = _with_masked(tests.with_columns(agreed=pl.col("shard").is_not_null()))
     if wanted.budget:
         tests = _with_own_failures(tests, session, every, change)
     if len(runs) < len(every):
-        _, latest = _tests_in(session, every, wanted, change, checkout)
-        tests = _with_new(tests, latest.join(known, on="test_key", how="anti", maintain_order="left"))
-    tests = sharding.with_latecomers(_with_new(tests, forced.new_tests(tests, change, checkout)), places)
+        tests = _with_new(tests, tests_of(every)[1].join(known, on="test_key", how="anti", maintain_order="left"))
+    tests = sharding.with_latecomers(_with_new(tests, declared.new_tests(tests, edits, change, checkout)), places)
     return Plan(tests.with_columns(reason=pl.coalesce("forced", "reason")), plan_id, wanted, change, places)
-
-
-def _tests_in(
-    session: Session, runs: pl.DataFrame, wanted: Wanted, change: Change, checkout: Checkout
-) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The tests that these runs know: as they are stored, and with their homes and times."""
-    known = _existing(past.known_tests(session, runs, wanted.variant), change, checkout)
-    tracked = checkout.tracked_files() if known["file"].has_nulls() else []
-    return known, homes.with_times(homes.with_homes(known, tracked, wanted.whole_files))
 
 
 def _decided(tests: pl.DataFrame, session: Session, wanted: Wanted, change: Change) -> tuple[pl.DataFrame, str]:
@@ -112,34 +114,35 @@ def _decided(tests: pl.DataFrame, session: Session, wanted: Wanted, change: Chan
     """
     asked = wanted._replace(sharding=wanted.sharding._replace(shard=None), variant=wanted.variant or "")
     request = content_id(asked, change.head, wanted.budget and change.paths)[:8]
-    if wanted.sharding.shards > 1 and change.head:
-        recorded = session.ask("recorded_plan", head=change.head, start=STRATEGY + request)
-        if len(recorded):
-            tests = tests.join(recorded.drop("strategy"), on="test_id", how="left", maintain_order="left")
-            is_forced = pl.col("forced").is_not_null().any().over("unit") | (wanted.budget is None)
-            return tests.with_columns(selected=pl.col("shard").is_not_null() | is_forced), recorded["strategy"][
-                0
-            ].removeprefix(STRATEGY)
+    is_sharded = wanted.sharding.shards > 1
+    where = {"heads": (change.head or "",), "request": request}
+    if is_sharded and len(recorded := session.ask("recorded_plan", Scope(wanted.suite), **where)):
+        tests = tests.join(recorded.drop("plan_id"), on="test_id", how="left", maintain_order="left")
+        is_forced = pl.col("forced").is_not_null().any().over("unit") | (wanted.budget is None)
+        return tests.with_columns(selected=pl.col("shard").is_not_null() | is_forced), recorded["plan_id"][0]
     tests = sharding.with_split(tests.with_columns(selected=choosing.chosen(tests, wanted.budget)), wanted.sharding)
     split = tests.select(pl.concat_str("test_id", "shard").drop_nulls().sort().str.join()).item()
     return tests, request + content_id(split)[:8]
 
 
-def _existing(known: pl.DataFrame, change: Change, checkout: Checkout) -> pl.DataFrame:
-    """Less the tests of the files that the change deletes or moves."""
-    if checkout.repo is None or change.is_given:
-        return known
-    gone = [path for path in change.paths or () if not (checkout.folders[-1] / path).exists()]
-    if (held := homes.held_in(known, gone)).is_empty():
-        return known
-    staying = homes.held_in(known.join(held, on="test_key", how="semi"), set(checkout.tracked_files()) - set(gone))
-    return known.join(held.join(staying, on="test_key", how="anti"), on="test_key", how="anti", maintain_order="left")
+def next_recording(session: Session, plan: Plan) -> int | None:
+    """The number under which to record a plan. None if it is the one that counts already."""
+    newest = "SELECT recording, plan_id FROM recorded_plans ORDER BY ALL DESC LIMIT 1"
+    rows = session.query(newest, Scope(plan.wanted.suite), heads=(plan.change.head or "",)).rows()
+    return next((None if plan_id == plan.plan_id else number + 1 for number, plan_id in rows), 1)
+
+
+def _with_masked(tests: pl.DataFrame) -> pl.DataFrame:
+    """A runner gives a test its real name, so one whose stored name has lost a secret is always new to it."""
+    is_masked = pl.col("name").str.contains(MASK, literal=True) & (pl.col("unit") == pl.col("test_id"))
+    return tests.with_columns(selected=pl.col("selected") | is_masked, shard=pl.when(~is_masked).then("shard"))
 
 
 def _why_all(change: Change, checkout: Checkout) -> tuple[str, str] | None:
     """Why a budget cannot apply, and what to do about it."""
     if change.paths is None:
-        return "git cannot tell which files changed", f"{FULL_HISTORY} Or give --base or --changed."
+        remedy = "Fetch the base branch and the history back to it (in actions/checkout, set `fetch-depth: 0`)"
+        return "git cannot tell which files changed", f"{remedy}, or give --base or --changed."
     path = runs_all(change.paths, checkout.settings.run_all_on)
     return (f"{path} changed", "`run_all_on` in ciintel.toml lists such files.") if path else None
 
@@ -147,7 +150,7 @@ def _why_all(change: Change, checkout: Checkout) -> tuple[str, str] | None:
 def _with_own_failures(tests: pl.DataFrame, session: Session, runs: pl.DataFrame, change: Change) -> pl.DataFrame:
     """What failed in the branch's last run runs again, so that another push cannot shake a failure off."""
     own = runs.filter(~pl.col("mainline"), pl.col("branch").eq_missing(change.branch or ""))
-    own = own.sort(pl.coalesce("started_at", "seen_at"), "run_order").unique("variant", keep="last")
+    own = own.sort(past.STARTED, "run_order").unique("variant", keep="last")
     if own.is_empty():
         return tests
     red = session.query(

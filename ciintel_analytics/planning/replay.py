@@ -22,7 +22,6 @@ _RUNS = pl.Schema(
     | {"failed_keys": pl.List(pl.Int32), "caught_keys": pl.List(pl.Int32)}
     | dict.fromkeys(("chosen_cost", "cost", "first_place"), pl.Float64())
 )
-_STARTED = pl.coalesce("started_at", "seen_at")
 
 
 def replay(
@@ -49,8 +48,8 @@ def replay(
 def _breaks(history: past.Past) -> pl.DataFrame:
     """Each run's new failures, less the brief ones of a test that has been seen both to pass and fail on a commit."""
     is_brief = pl.col("streak").fill_null(1) < thresholds.LASTING_RUNS
-    is_flake = pl.col("flake") | (is_brief & pl.col("flake").any().over("test_key"))
-    return history.failures.filter("began", ~is_flake).group_by("run_key").agg(failed_keys="test_key")
+    is_flake = pl.col("flake") | (is_brief & pl.col("flake").any().over("lasting_key"))
+    return history.failures.filter("began", ~is_flake).group_by("run_key").agg(failed_keys="lasting_key")
 
 
 def _replayed(
@@ -58,7 +57,7 @@ def _replayed(
 ) -> list[tuple[object, ...]]:
     """A row for each budget. A test that no earlier run knew would have run as a new one."""
     history, build, failed = lessons.past, run["build"].item(), run["failed_keys"].item()
-    in_time = pl.col("mainline") | (run.select(_STARTED).item() > _STARTED)
+    in_time = pl.col("mainline") | past.STARTED.lt(run.select(past.STARTED).item())
     earlier = history.runs.filter(pl.col("build") < build, in_time)
     if (known := past.known_tests(session, earlier, run["variant"].item())).is_empty():
         return []
@@ -66,13 +65,13 @@ def _replayed(
     tests = homes.with_times(homes.with_homes(known, (), whole_files=False))
     tests = forced.with_forced(tests, lessons.edits.filter(build=build)["test_key"], checkout.settings.golden)
     tests = choosing.ranked(with_chances(tests, lessons._replace(past=history.only(earlier)), paths))
-    is_failed = tests["test_key"].is_in(failed.implode())
+    is_failed = tests["lasting_key"].is_in(failed.implode())
     first_place = (is_failed.arg_true()[0] + 1) / len(tests) if is_failed.sum() == len(failed) else 0
     runs_everything = runs_all(paths.to_list(), checkout.settings.run_all_on)
     rows: list[tuple[object, ...]] = []
     for nth, budget in enumerate(budgets):
         chosen = choosing.chosen(tests, None if runs_everything else budget)
-        caught = failed.filter(~failed.is_in(tests["test_key"].filter(~chosen).implode()))
+        caught = failed.filter(~failed.is_in(tests["lasting_key"].filter(~chosen).implode()))
         costs = tests["cost"].filter(chosen).sum(), tests["cost"].sum()
         rows.append(
             (run["run_key"].item(), build, budget.text, nth, failed.to_list(), caught.to_list(), *costs, first_place)

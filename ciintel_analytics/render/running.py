@@ -1,4 +1,4 @@
-"""How a run of the tests ended, and a plan, in words."""
+"""What `run` gives back: how the tests ended, as data and in words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,17 +7,14 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from ciintel_analytics.model.patterns import LABEL
-from ciintel_analytics.model.phrases import count, listed, paragraphs
+from ciintel_analytics.model.phrases import listed, paragraphs
+from ciintel_analytics.model.runs import FAILED_RUNNER
 from ciintel_analytics.render.cells import duration
+from ciintel_analytics.render.gate_report import GateReport
 from ciintel_analytics.render.text import one_line
 
 if TYPE_CHECKING:
-    from ciintel_analytics.render.gate_report import GateReport
-
-RESULTS = pl.Schema(
-    {**dict.fromkeys(("classname", "name", "file", "status"), pl.String()), "flaky": pl.Boolean()}
-    | {"attempts": pl.Int64(), "duration_ms": pl.Float64(), "message": pl.String()}
-)
+    from ciintel_analytics.runners.order import Done
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,7 +25,7 @@ class Ran:
     reports: str
     """The folder."""
     results: pl.DataFrame = field(compare=False)
-    """A row for each test, with the columns of `RESULTS`."""
+    """A row for each test, with classname, name, file, status, flaky, attempts, duration_ms and message."""
     run_errors: Sequence[str]
     retried: int
     """How many tests were run again."""
@@ -37,7 +34,14 @@ class Ran:
     runner_exit_code: int
     """That of its last call."""
     wall_ms: int
-    gate: "GateReport | None" = None
+    gate: GateReport | None
+
+    @classmethod
+    def of(cls, done: "Done") -> "Ran":
+        results, errors, retried, code, wall_ms = done.attempts
+        said = [f"{scope}: {text}" if scope not in ("", FAILED_RUNNER) else text for scope, text in errors]
+        gate = GateReport(**vars(done.verdict)) if done.verdict is not None else None
+        return cls(done.exit_code, done.folder, results, said, retried, done.left_out, code, wall_ms, gate)
 
     def __bool__(self) -> bool:
         return self.exit_code == 0
@@ -59,20 +63,3 @@ class Ran:
 
     def _repr_html_(self) -> str:
         return paragraphs(repr(self)) + (self.gate._repr_html_() if self.gate is not None else "")
-
-
-def about_plan(plan: pl.DataFrame, shards: int) -> list[str]:
-    """What a whole plan selects, and the time that is expected of each shard."""
-    chosen, whole_ms = plan.filter("selected"), float(plan["expected_ms"].sum())
-    own_ms = float(chosen["expected_ms"].sum())
-    lines = [f"Selected {len(chosen):,} of {count(len(plan), 'test')}"]
-    lines[0] += f", which take {duration(own_ms)} of {duration(whole_ms)}." if whole_ms else ". None is timed."
-    if len(chosen) < len(plan):
-        lines.append("To see what such a budget would have missed, run `backtest --plans`.")
-    totals = {
-        shard: (tests, ms) for shard, tests, ms in chosen.group_by("shard").agg(pl.len(), pl.sum("expected_ms")).rows()
-    }
-    for shard in range(1, shards + 1) if shards > 1 else ():
-        tests, ms = totals.get(shard, (0, 0))
-        lines.append(f"Shard {shard}: {count(tests, 'test')}" + (f", {duration(ms)}" if whole_ms else ""))
-    return lines

@@ -13,16 +13,22 @@ from ciintel_analytics.gate.judged import RAN, RED
 from ciintel_analytics.gate.verdict import BROKEN, FLAKY, QUARANTINED
 from ciintel_analytics.ingest.exit_codes import unexplained
 from ciintel_analytics.model.errors import CiintelError, log
+from ciintel_analytics.model.frames import texts
 from ciintel_analytics.model.identity import identify
-from ciintel_analytics.model.phrases import count
+from ciintel_analytics.model.patterns import LABEL
+from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.model.runs import FAILED_RUNNER, RunError
 from ciintel_analytics.model.secrets import masked, masked_names
 from ciintel_analytics.readers import formats
 from ciintel_analytics.runners.folder import NO_TESTS, UNFINISHED, Folder
 from ciintel_analytics.runners.process import InterruptedRunError
-from ciintel_analytics.runners.runner import Driver, Ending, Named, Runner
+from ciintel_analytics.runners.runner import Ending, Job, Named, Runner
 
 _NAMES = ["classname", "name"]
+_RESULTS = pl.Schema(
+    texts(*_NAMES, "file", "status")
+    | {"flaky": pl.Boolean(), "attempts": pl.Int64(), "duration_ms": pl.Float64(), "message": pl.String()}
+)
 
 
 class Sources(NamedTuple):
@@ -33,77 +39,96 @@ class Sources(NamedTuple):
 
 
 class Attempts(NamedTuple):
-    results: pl.DataFrame | None
-    """The rows of answers/side.sql, where the reports can be read."""
+    results: pl.DataFrame
+    """With the columns of `_RESULTS`."""
     errors: Sequence[RunError]
     retried: int
-    """How many tests were asked for again."""
+    """How many tests ran again."""
     exit_code: int
     wall_ms: int
 
 
-def attempt(
-    runner: Runner, driver: Driver, folder: Folder, retries: int, is_shared: bool, sources: Sources
-) -> Attempts:
+class _State(NamedTuple):
+    """After an attempt."""
+
+    ending: Ending
+    side: Side | None
+    fault: str | None
+    """What went wrong that the reports do not show."""
+
+
+def attempt(runner: Runner, job: Job, folder: Folder, retries: int, sources: Sources) -> Attempts:
     """The folder's run.json says that the job is unfinished until the last attempt has ended."""
-    started = time.monotonic()
+    started, driver, retried = time.monotonic(), runner.driver(job), set[str]()
 
     def elapsed() -> int:
         return round((time.monotonic() - started) * 1000)
 
     try:
-        ending = driver.first()
-        if ending.had_nothing:
+        if (ending := driver.first()).had_nothing:
             (folder.path / NO_TESTS).write_text('<testsuite name="no test fell to this job" tests="0"/>\n')
-        side, fault = _checked(runner, ending, folder, sources, None, may_be_empty=is_shared)
-        failed = _worth_retrying(side, sources) if side and retries and not fault else pl.DataFrame()
-        retried = len(failed)
+        state = _checked(runner, ending, folder, sources, [])
+        if state.side and not state.fault:
+            state = state._replace(fault=_about_emptiness(state.side, job))
+        failed = _worth_retrying(state.side, sources) if state.side and retries and not state.fault else pl.DataFrame()
         for number in range(1, retries + 1):
-            if side is None or fault or failed.is_empty():
+            if (before := state.side) is None or state.fault or failed.is_empty():
                 break
-            spared = side.results.filter(RED).join(failed, on="test_id", how="anti")
             log.warning("Retry %d of %d: %s.", number, retries, count(len(failed), "failed test"))
             if (again := driver.again(_as_reported(failed, folder), folder.retry(number))) is None:
-                log.warning("Nothing was retried: the command has no {name}, {pattern} or {files:…} that fits.")
-                retried *= number > 1
                 break
-            ending = again
-            side, fault = _checked(runner, ending, folder, sources, spared, may_be_empty=True)
-            failed = side.results.filter(RED).join(spared, on="test_id", how="anti") if side else failed
+            spared = before.results.filter(RED).join(failed, on="test_id", how="anti")["test_id"].to_list()
+            state = _checked(runner, again, folder, sources, spared)
+            ran = _run_since(before, state.side or before, failed)
+            retried.update(ran["test_id"])
+            failed = ran.filter(RED, ~pl.col("test_id").is_in(spared))
     except InterruptedRunError as stop:
         folder.describe(run_error=str(stop), exit_code=stop.runner_code, wall_ms=elapsed())
         raise
+    ending, side, fault = state
     code = 0 if ending.had_nothing else ending.exit_code
     folder.describe(run_error=fault or "", exit_code=code, wall_ms=(wall_ms := elapsed()))
     errors = [*_own_errors(side), *[RunError(FAILED_RUNNER, fault or "")] * bool(fault)]
-    return Attempts(side.results if side else None, errors, retried, code, wall_ms)
+    results = side.results.select(_RESULTS.names()).sort(_NAMES) if side else _RESULTS.to_frame()
+    return Attempts(results, errors, len(retried), code, wall_ms)
 
 
-def _checked(
-    runner: Runner, ending: Ending, folder: Folder, sources: Sources, spared: pl.DataFrame | None, may_be_empty: bool
-) -> tuple[Side | None, str | None]:
-    """The reports so far, and what went wrong that they do not show. `spared` tests failed before this attempt."""
+def _checked(runner: Runner, ending: Ending, folder: Folder, sources: Sources, spared: Sequence[str]) -> _State:
+    """`spared` are the ids of tests that failed before this attempt, and were no part of it."""
     code = ending.exit_code
     ended = f"the test runner was killed by signal {-code}" if code < 0 else f"the test runner exited with {code}"
     if next(folder.reports(), None) is None:
-        return None, ending.fault or f"{ended}, and wrote no report to {folder.label}"
+        return _State(
+            ending, None, ending.fault or f"{ended}, and wrote no report to {folder.label}. {runner.advice}".strip()
+        )
     try:
         side = sources.read()
     except CiintelError as error:
-        return None, f"{ended}, and its reports cannot be read: {error}"
-    red = side.results.filter(RED)
-    if ending.fault or ending.had_nothing:
-        return side, ending.fault
-    if code and code not in runner.failing_codes:
-        return side, ended
-    if (
-        code
-        and not _own_errors(side)
-        and (red if spared is None else red.join(spared, on="test_id", how="anti")).is_empty()
-    ):
-        return side, unexplained(code)
-    is_empty = side.results.is_empty() and not _own_errors(side)
-    return side, "the test runner found no test" if is_empty and not may_be_empty else None
+        return _State(ending, None, f"{ended}, and its reports cannot be read: {error}")
+    if ending.fault or ending.had_nothing or not code:
+        return _State(ending, side, ending.fault)
+    if code not in runner.failing_codes:
+        return _State(ending, side, ended)
+    is_shown = _own_errors(side) or len(side.results.filter(RED, ~pl.col("test_id").is_in(spared)))
+    return _State(ending, side, None if is_shown else unexplained(code))
+
+
+def _about_emptiness(side: Side, job: Job) -> str | None:
+    """Only one shard of several may have nothing to run."""
+    if len(side.results) or _own_errors(side) or (job.share and job.share.shards > 1):
+        return None
+    if job.share:
+        return "the test runner found none of the plan's tests. If it runs only part of the suite, give it a --suite"
+    return "the test runner found no test"
+
+
+def _run_since(before: Side, after: Side, asked: pl.DataFrame) -> pl.DataFrame:
+    """The results that a retry added to."""
+    ran = after.results.join(before.results, on=["test_id", "attempts"], how="anti")
+    if len(missed := asked.join(ran, on="test_id", how="anti")):
+        names = listed(missed.select(LABEL).to_series(), 3)
+        log.warning("The retry did not run %s. Does the runner know it by that name, each time?", names)
+    return ran
 
 
 def _own_errors(side: Side | None) -> list[RunError]:

@@ -6,14 +6,15 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock
+from filelock import SoftFileLock, Timeout
 
 from ciintel_analytics.ingest.discovery import discover
 from ciintel_analytics.ingest.retry_files import RETRY_FOLDER
-from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.readers import formats, table
 from ciintel_analytics.readers.plan_file import PLAN_FILE
 from ciintel_analytics.readers.run_file import RUN_FILE, WRITTEN_KEY
@@ -22,35 +23,52 @@ from ciintel_analytics.readers.source import Source
 USUAL_FOLDER = "ciintel-reports"
 UNFINISHED = "the job ended before its tests had finished"
 NO_TESTS = "no-tests.xml"
+_LOCK_SECONDS = 60
 _INNER = "ciintel-job-"
 _ALWAYS_OWN = ("junit.xml", "go.json", "jest.json", "vitest.json", "report.xml", NO_TESTS, PLAN_FILE)
 
 
 class Owner(NamedTuple):
-    """Digests that tell whose reports a folder holds."""
+    """Whose reports a folder holds. The first two are digests."""
 
     build: str
     job: str
+    gate_later: bool
 
 
 class Folder:
     """A call replaces what `run` wrote there before. Another job of the same build gets a folder inside it instead."""
 
-    def __init__(self, given: str | Path | None, owner: Owner, fields: Mapping[str, str]) -> None:
+    def __init__(self, given: str | Path | None, owner: Owner, fields: Mapping[str, str], in_ci: bool) -> None:
         self._owner, self._fields = owner, dict(fields)
-        self.label = os.path.expanduser(given or USUAL_FOLDER)
+        self.label = top = os.path.expanduser(given or USUAL_FOLDER)
         with self._writing():
             self.path.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.path / ".ciintel.lock"):
-                earlier = _written_in(self.path)
-                if earlier.get("build") == owner.build and earlier.get("job") != owner.job:
-                    self.label = os.path.join(self.label, _INNER + owner.job)
-                    self.path.mkdir(exist_ok=True)
-                elif earlier.get("build") != owner.build:
+            with SoftFileLock(self.path / ".ciintel.lock", timeout=_LOCK_SECONDS):
+                if _written_in(self.path).get("build") != owner.build:
                     for inner in self.path.glob(f"{_INNER}*"):
                         shutil.rmtree(inner)
+                for number in count(1):
+                    if self._is_free(in_ci):
+                        break
+                    self.label = os.path.join(top, f"{_INNER}{owner.job}-{number}")
+                self.path.mkdir(exist_ok=True)
                 self._clear()
                 self.describe(run_error=UNFINISHED)
+
+    def _is_free(self, in_ci: bool) -> bool:
+        """In CI, a failure that waits for the gate stays, since the same words may have run with other settings."""
+        earlier, fields = _written_in(self.path), _fields_in(self.path / RUN_FILE)
+        if earlier.get("build") != self._owner.build:
+            return True
+        if earlier.get("job") != self._owner.job:
+            return False
+        is_owed = bool(earlier.get("gate_later") and (fields.get("exit_code") or fields.get("run_error")))
+        if is_owed and not in_ci:
+            log.warning(
+                "This replaces a failed run of the same command in %s. To keep both, give --variant.", self.label
+            )
+        return not (is_owed and in_ci)
 
     @property
     def path(self) -> Path:
@@ -108,6 +126,8 @@ class Folder:
     def _writing(self) -> Iterator[None]:
         try:
             yield
+        except Timeout as lock:
+            raise CiintelError(f"{self.label} stays locked. If no job is starting, delete {lock.lock_file}.") from None
         except OSError as error:
             raise CiintelError(f"{self.label} cannot hold the reports: {error.strerror}. Give --reports.") from None
 

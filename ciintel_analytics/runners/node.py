@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import TextIO
 
@@ -26,13 +27,15 @@ class _Driver:
     report: str
     other_failures: re.Pattern[bytes]
     """Beside a failed test, only the output shows these."""
-    no_coverage: str
+    for_retries: Sequence[str]
+    """Flags that keep a retry from replacing the first attempt's coverage and other reports."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
         self._faults: list[str] = []
 
-    def flags(self, report: Path, hook: Path | None) -> list[str]:
+    def reporting(self, command: Sequence[str], report: Path, is_chosen: bool) -> list[str]:
+        """The command with the flags for its report and for the hook."""
         raise NotImplementedError
 
     def first(self) -> Ending:
@@ -47,12 +50,13 @@ class _Driver:
                 titles[file].add(_plain(name))
         for test in failed:
             wanted[test.classname].add(_plain(test.name))
-        command = without(self._job.command, ("-t", "--testNamePattern"), ("--coverage", "--coverage.enabled"))
+        dropped = ("-t", "--testNamePattern", "--shard", "--reporter")
+        command = without(self._job.command, dropped, ("--coverage", "--coverage.enabled"))
         folder.mkdir()
         endings = []
         for number, call in enumerate(calls_for(wanted, titles), 1):
             own = [test for test in failed if test.classname in call.places and _plain(test.name) in call.names]
-            flags = [self.no_coverage, f"--testNamePattern=^\\s*(?:{_either(own)})$"]
+            flags = [*self.for_retries, f"--testNamePattern=^\\s*(?:{_either(own)})$"]
             share = Share.of_only([], [file.replace("\\", "/") for file in call.places])
             endings.append(self._call(command + flags, folder / f"{number}-{self.report}", share))
         return Ending(
@@ -61,17 +65,17 @@ class _Driver:
 
     def _call(self, command: Sequence[str], report: Path, share: Share | None) -> Ending:
         scratch, self._faults = self._job.scratch, []
-        hook = hooks.installed("ciintel-node.cjs", scratch, share)
-        command = without(command, ("--outputFile", "--outputFile.json"))
+        env = hooks.prepared(scratch, share, report=str(report), is_retry=report.parent != self._job.folder)
         if self._job.runs_to_end:
             command = [*without(command, (), ("--bail", "-b")), "--bail=0"]
-        command += self.flags(report, hook if share else None)
-        env = {"FORCE_COLOR": "1"} if sys.stdout.isatty() and "NO_COLOR" not in os.environ else {}
+        command = self.reporting(command, report, share is not None)
+        env |= {"FORCE_COLOR": "1"} if sys.stdout.isatty() and "NO_COLOR" not in os.environ else {}
         code = execute(command, env, partial(self._watch, sys.stdout), partial(self._watch, sys.stderr))
         if hooks.taken(scratch) == 0 and code in (0, 1):
             report.unlink(missing_ok=True)
             return Ending(code, had_nothing=True)
-        return Ending(code, self._faults[0] if self._faults and code else None)
+        faults = [*self._faults, *hooks.told(scratch).get("faults", ())]
+        return Ending(code, faults[0] if faults and code else None)
 
     def _watch(self, stream: TextIO, line: bytes) -> None:
         show(line, stream)
@@ -80,26 +84,29 @@ class _Driver:
 
 
 class _Jest(_Driver):
-    report, no_coverage = "jest.json", "--coverage=false"
+    report, for_retries = "jest.json", ("--coverage=false", "--reporters=default")
     other_failures = re.compile(
         rb"^Jest: .*(?:threshold|Uncovered count|Coverage data)|Got error running globalTeardown"
     )
 
-    def flags(self, report: Path, hook: Path | None) -> list[str]:
-        return ["--watchAll=false", "--json", f"--outputFile={report}", *[f"--filter={hook}"] * bool(hook)]
+    def reporting(self, command: Sequence[str], report: Path, is_chosen: bool) -> list[str]:
+        flags = ["--watchAll=false", "--json", f"--outputFile={report}", *[f"--filter={hooks.NODE}"] * is_chosen]
+        return [*without(command, ("--outputFile",)), *flags]
 
 
 class _Vitest(_Driver):
-    report, no_coverage = "vitest.json", "--coverage.enabled=false"
-    other_failures = re.compile(
-        rb"^Vitest caught .* unhandled error|^ERROR: (?:Coverage for|Uncovered) .*(?:threshold|limit)"
-    )
+    report, for_retries = "vitest.json", ("--coverage.enabled=false",)
+    other_failures = re.compile(rb"^ERROR: (?:Coverage for|Uncovered) .*(?:threshold|limit)")
 
-    def flags(self, report: Path, hook: Path | None) -> list[str]:
-        has_own = any(word.startswith("--reporter") for word in self._job.command)
-        reporters = [*["default"] * (not has_own), "json", *[hook] * bool(hook)]
-        run = ["--run"] * ("--run" not in self._job.command)
-        return [*run, *(f"--reporter={one}" for one in reporters), f"--outputFile.json={report}"]
+    def reporting(self, command: Sequence[str], report: Path, is_chosen: bool) -> list[str]:
+        """The hook comes first, since it tells the other reporters where to write."""
+        own = [
+            word.partition("=")[2] or after
+            for word, after in pairwise([*command, ""])
+            if word.partition("=")[0] == "--reporter"
+        ]
+        reporters = dict.fromkeys([str(hooks.NODE), *(own or ["default"]), "json"])
+        return [*without(command, ("--reporter",), ("--run",)), "--run", *(f"--reporter={one}" for one in reporters)]
 
 
 def _either(tests: Sequence[Named]) -> str:

@@ -1,13 +1,15 @@
 """pytest."""
 
-import json
 import os
+import random
 import re
 from collections import ChainMap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ciintel_analytics.model.errors import log
+from ciintel_analytics.model.identity import split_node_id
 from ciintel_analytics.model.phrases import count
 from ciintel_analytics.model.shares import Share
 from ciintel_analytics.runners import hooks
@@ -17,6 +19,9 @@ from ciintel_analytics.runners.runner import Ending, Job, Named, Runner, SkipLis
 _MODULE = re.compile(r"test\w*|\w+_tests?")
 _PROGRAMS = ("pytest", "py.test")
 _NO_TESTS = 5
+_ADVICE = (
+    "If pytest could not import ciintel_pytest, let it see PYTHONPATH, or add --junitxml={report} to use no plugin"
+)
 
 
 class _Told(NamedTuple):
@@ -25,43 +30,57 @@ class _Told(NamedTuple):
     never_ran: int = 0
     plugin_failed: bool = False
     measures_coverage: bool = False
+    shared_teardowns: Sequence[str] = ()
+    """The node ids to which the failed teardown of a class's, module's or session's fixture was charged."""
     files: Sequence[str] = ()
 
 
 class _Driver:
     def __init__(self, job: Job) -> None:
         self._job, self._first = job, _Told()
+        # Parameters that come from a set must have the same ids in a retry.
+        self._env = {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED") or str(random.randrange(1, 1 << 32))}
 
     def first(self) -> Ending:
-        ending, self._first = self._session(self._job.folder, self._job.share, [])
+        ending, self._first = self._session(self._job.folder, self._job.share, [], {})
         return ending
 
     def again(self, failed: Sequence[Named], folder: Path) -> Ending | None:
         """A few tests would miss a coverage limit, and replace the whole run's figures."""
-        share = Share.of_only([test[:2] for test in failed], [])
-        ending, _ = self._session(folder, share, ["--no-cov"] * self._first.measures_coverage)
-        return ending
-
-    def _session(self, folder: Path, share: Share | None, flags: list[str]) -> tuple[Ending, _Told]:
-        command, scratch = list(self._job.command), self._job.scratch
-        plugin = hooks.installed("ciintel_pytest.py", scratch, share, {"files": self._first.files})
-        (told_in := scratch / "ending.json").unlink(missing_ok=True)
-        flags = [
-            "-p",
-            plugin.stem,
-            f"--junitxml={folder / 'junit.xml'}",
-            *["--maxfail=0"] * self._job.runs_to_end,
-            *flags,
+        charged = [split_node_id(node_id)[:2] for node_id in self._first.shared_teardowns]
+        own = [
+            test
+            for test in failed
+            if not any(test.name == name and test.classname.endswith(place) for place, name in charged)
         ]
+        if len(own) < len(failed):
+            log.warning("The failed teardown of a shared fixture is not retried, as another test may have caused it.")
+        if not own:
+            return None
+        share, env = (
+            Share.of_only([test[:2] for test in own], []),
+            {"COVERAGE_FILE": str(self._job.scratch / "coverage")},
+        )
+        return self._session(folder, share, ["--no-cov"] * self._first.measures_coverage, env)[0]
+
+    def _session(
+        self, folder: Path, share: Share | None, flags: list[str], env: dict[str, str]
+    ) -> tuple[Ending, _Told]:
+        scratch, ours = self._job.scratch, str(hooks.PYTHON_PATH)
+        flags = ["-p", "ciintel_pytest", f"--junitxml={folder / 'junit.xml'}", *flags]
+        flags += ["--maxfail=0"] * self._job.runs_to_end
+        command = [word + (os.pathsep + ours) * word.startswith("PYTHONPATH=") for word in self._job.command]
         start = max((at for at, word in enumerate(command) if program_of(word) in _PROGRAMS), default=len(command))
         end = command.index("--", start) if "--" in command[start:] else len(command)
-        paths = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), str(scratch))))
-        code = execute([*command[:end], *flags, *command[end:]], {"PYTHONPATH": paths})
-        told = _Told(**json.loads(told_in.read_bytes())) if told_in.exists() else _Told()
-        if code == _NO_TESTS and hooks.taken(scratch) == 0:
-            return Ending(code, had_nothing=True), told
-        if told.never_ran and code in (0, 1):
-            return Ending(code, f"pytest stopped before {count(told.never_ran, 'test')} had run"), told
+        env = env | self._env | hooks.prepared(scratch, share, files=self._first.files)
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), ours)))
+        code = execute([*command[:end], *flags, *command[end:]], env)
+        told = _Told(**hooks.told(scratch))
+        if code == _NO_TESTS:
+            is_others = hooks.taken(scratch) == 0
+            return Ending(code, None if is_others else "pytest found no test", is_others), told
+        if told.never_ran:
+            return Ending(code, f"pytest exited with {code} before {count(told.never_ran, 'test')} had run"), told
         return Ending(code, "a plugin failed pytest, as for a coverage limit" if told.plugin_failed else None), told
 
 
@@ -99,4 +118,4 @@ def _node_id(test: Named, modules: dict[str, str]) -> str | None:
     return "::".join([f"{guessed}.py", *parts[end:], test.name])
 
 
-RUNNER = Runner("pytest", _Driver, _PROGRAMS, _skip)
+RUNNER = Runner("pytest", _Driver, _PROGRAMS, _skip, advice=_ADVICE)

@@ -50,7 +50,7 @@ class Driver(Protocol):
         """Run the job's share."""
 
     def again(self, failed: Sequence[Named], folder: Path) -> Ending | None:
-        """Run these tests again, with their reports in a folder that does not exist yet. None if it cannot."""
+        """Run these tests again, with their reports in a new folder. None, after a note, if it cannot."""
 
 
 class Runner(NamedTuple):
@@ -62,6 +62,8 @@ class Runner(NamedTuple):
     """The arguments that skip the first tests, and none of the second. The third are the project's files."""
     failing_codes: range = range(1, 2)
     """Those with which it says that tests failed."""
+    advice: str = ""
+    """For when it leaves no report."""
 
 
 LONGEST_PATTERN = 20_000

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import polars as pl
 
-from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.source_files import SourceFiles
 from ciintel_analytics.runners.process import execute
 from ciintel_analytics.runners.runner import LONGEST_PATTERN, Ending, Job, Named, Runner, program_of
 
 PLACEHOLDER = re.compile(r"(?<!\$)\{(reports?|name|classname|file|pattern|files(?::[^{}]*)?)\}")
 _OF_A_TEST = {"name", "classname", "file"}
+_ADVICE = "Put {report} into the command where its report goes or, if it wraps a known runner, give --runner"
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd")
 
 
@@ -53,11 +54,14 @@ class _Driver:
         holders = [known.holding(test.classname, test.file) or known.named_after(*test[:2]) for test in failed]
         by_name = self._kinds & {*_OF_A_TEST, "pattern"}
         if not by_name and not any(holders):
+            why = "its report names none of those files" if self._files else "the command has no placeholder for tests"
+            log.warning("Nothing is retried, since %s. Add an argument with {name} or {pattern}.", why)
             return None
         share, every = self._job.share, (path for paths in self._files.values() for path in paths)
         files = {path for paths in holders for path in paths} if all(holders) or not by_name else set(every)
         tests = [test for test in failed if all(map(_is_plain, self._words_for(test)))]
         if by_name and (not tests or sum(len(test.name) for test in tests) > LONGEST_PATTERN):
+            log.warning("Nothing is retried, since the names would read as flags, or are too long for a command.")
             return None
         folder.mkdir()
         return self._call(folder, {path for path in files if not share or share.takes_file(_whole(path))}, tests)
@@ -117,4 +121,4 @@ def _matches(word: str) -> list[str]:
     return paths
 
 
-RUNNER = Runner("template", _Driver, failing_codes=range(1, 126))
+RUNNER = Runner("template", _Driver, failing_codes=range(1, 126), advice=_ADVICE)

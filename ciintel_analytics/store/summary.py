@@ -48,7 +48,7 @@ class LoadSummary:
         outcome = f" ({self.failed:,} failed, {self.flaky:,} flaky)"
         added = [count(n, noun) + (outcome if noun == "result" else "") for noun, n in counts.items() if n]
         if self.other_rows and not added:
-            added = [f"{count(self.other_rows, 'new fact')} about stored runs"]
+            added = [f"{count(self.other_rows, 'new fact')} about stored runs, such as their changed files"]
         lines = [f"Loaded {', '.join(added)} into {self.store}." if added else f"Nothing new for {self.store}."]
         for n, noun, what in (
             (self.unchanged_runs, "run", "Already stored"),

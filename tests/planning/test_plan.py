@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from stories import at, crowd, lines, one_run, sha, story, write
 
+import ciintel_analytics as ci
 from ciintel_analytics import CiintelError
 
 COLUMNS = ["classname", "name", "file", "chance", "expected_ms", "selected", "shard", "reason"]
@@ -195,6 +196,9 @@ def test_every_test_runs_where_git_cannot_tell_what_changed(project, history, tm
     shallow = project.clone(tmp_path / "shallow", "--depth=1")
     ran = cli("plan", "--budget", "10%", "--repo", shallow.path, "--format", "json")
     assert (all(row["selected"] for row in ran.json), "git cannot tell" in ran.err) == (True, True)
+    shallow.git("fetch", "--quiet", "--unshallow")  # which brings no other branch
+    shallow.git("update-ref", "--no-deref", "-d", "refs/remotes/origin/HEAD")
+    assert ci.open(repo=shallow.path).plan(budget="10%")["selected"].all()
 
 
 def test_on_the_default_branch_the_change_is_the_last_commit(project, history):
@@ -267,3 +271,80 @@ def test_a_commit_gives_its_changed_files_to_a_run_that_names_none(history):
     lines("commit-metadata.jsonl", commits)
     history.ingest(story(shop("P" * 8) | {"one": at(8, F=[2]), "two": at(8, F=[3])}), "commit-metadata.jsonl")
     assert [history.plan(changed=f"lib/{name}.c")["name"][0] for name in ("abc", "xyz")] == ["one", "two"]
+
+
+def test_quick_tests_do_not_crowd_out_the_one_that_the_change_names(history):
+    history.ingest(timed(story(crowd("P", 30) | {"test_upload": "P"}), test_upload=3000))
+    assert selected(history.plan(changed=["upload.py"], budget="3s")) == {"::test_upload"}
+
+
+@pytest.mark.parametrize(
+    ("classname", "path", "is_edited"),
+    [
+        ("shop.tests.test_tax", "docs/tests.md", False),
+        ("shop.tests.test_tax", "cli/shop.py", False),
+        ("shop.tests.TaxTests", "api/shop/tests.py", True),
+        ("com.shop.TaxTest$Rates", "src/test/java/com/shop/TaxTest.java", True),
+        ("Admin::TaxItemTest", "test/admin/tax_item_test.rb", True),
+        ("example.com/shop/tax", "svc/tax/tax_test.go", True),
+    ],
+)
+def test_which_file_holds_a_test(history, classname, path, is_edited):
+    history.ingest(story("P").with_columns(classname=pl.lit(classname)))
+    assert (history.plan(changed=[path]).drop_nulls("name")["reason"].item() == "edited") == is_edited
+
+
+def test_an_edited_file_may_hold_any_test_whose_file_is_unknown(repo, history):
+    base = repo.commit({"src/cart.test.js": "", ".gitignore": ".ciintel"})
+    history.ingest(story({"a basket::adds": "P", "a basket::drops": "P", "some tax::rounds": "P"}, commits=[base]))
+    repo.commit({"src/cart.test.js": "edited"})
+    assert history.plan(budget="1%")["selected"].all()
+    repo.commit({"src/new.test.js": ""})
+    assert history.plan(budget="1%")["selected"].sum() == 1
+
+
+def test_a_plan_knows_the_tests_of_its_own_commit(project, history):
+    """Main moves one file and drops another before the fork, and drops a third after it."""
+    project.git("switch", "--quiet", "main")
+    project.git("mv", "tests/test_basket.py", "tests/test_cart.py")
+    fork = project.commit({"tests/test_search.py": None})
+    tests = {test.replace("basket", "cart"): "P" for test in shop() if "search" not in test}
+    later = [project.commit({"tests/test_stock.py": None}), project.commit()]
+    history.ingest(
+        story(tests, commits=[fork], first=5),
+        story({t: "PP" for t in tests if "stock" not in t}, commits=later, first=6),
+    )
+    project.git("switch", "--quiet", "--force-create", "topic", fork)
+    project.commit({"tests/test_refund.py": "def test_other(): pass\n"})
+    assert selected(history.plan()) == tests.keys() - {"tests.test_refund::test_opens"} | {
+        "tests.test_refund::test_other"
+    }
+
+
+def test_the_last_recorded_plan_counts_down_to_one_test(project, history):
+    head = project.commit({"tests/test_stock.py": "def test_opens(): pass\ndef test_more(): pass\n"})
+
+    def outcome(tests):
+        return history.gate(current=one_run(dict.fromkeys(tests, "P")).with_columns(commit_sha=pl.lit(head))).outcome
+
+    few, most = (selected(history.plan(budget=budget, record=True)) for budget in ("1%", "80%"))
+    beside = next(test for test in sorted(most - few) if test.replace("adds", "opens") in most - {test})
+    whole_files = {test for test in shop() if any(test.split("::")[0] in other for other in most)} | most
+    assert [outcome(tests) for tests in (most, whole_files)] == ["pass"] * 2
+    assert [outcome(tests) for tests in (few, most - {beside}, most - {"tests.test_stock::test_more"})] == [
+        "inconclusive"
+    ] * 3
+    history.plan(budget="1%", record=True)
+    assert outcome(few) == "pass"
+
+
+def test_backtest_counts_a_branchs_failure_once_and_is_not_helped_by_a_later_rename(history):
+    history.ingest(story(shop("PPP")))
+    history.ingest(story(shop("PPP") | {"tests.test_stock::test_adds": "FFF"}, first=4, branch="topic"))
+    before = history.backtest(budget="1%")
+    assert before.select("failing_builds", "builds_caught").row(0) == (1, 0)
+    moved = story({test.replace("stock", "store"): "P" for test in shop()}, first=9)
+    move = {"run": ["run-9"], "path": ["tests/test_store.py"], "old_path": ["tests/test_stock.py"]}
+    history.ingest(moved, pl.DataFrame(move))
+    assert len(history.sql("FROM test_renames")) == 3
+    assert history.backtest(budget="1%").equals(before)

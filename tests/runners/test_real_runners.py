@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from projects import AWKWARD, KINDS, NEEDS_GO, NODE, Go, Jest, Pytest, Vitest, described
+from projects import AWKWARD, KINDS, NEEDS_GO, NEEDS_NODE, NODE, Go, Jest, Pytest, Vitest, described
 from stories import write
 
 pytestmark = pytest.mark.usefixtures("bare_pytest")
@@ -122,7 +122,7 @@ def test_a_second_cause_beside_a_flake_is_a_run_error(kind, tmp_path, history):
     else:
         write("src/stray.test.js", "test('strays', () => { Promise.reject(new Error('late')); });")
     project.order({"cart:add": 1})
-    ran = history.run(project.command, retries=2, gate_later=True)
+    ran = history.run([*project.command, *["--", "--reporter=junit"] * (kind is Vitest)], retries=2, gate_later=True)
     assert (ran.exit_code, len(ran.run_errors)) == (1, 1)
     assert len(history.gate(current=ran.reports).run_errors) == 1
 
@@ -148,3 +148,51 @@ def test_after_a_panic_the_tests_that_never_started_run_too(tmp_path, history, c
     shown = capfd.readouterr().out
     assert ("panic: as ordered" in shown, "=== RUN" in shown, '"Action"' in shown) == (True, False, False)
     assert all(json.loads(line) for line in Path(ran.reports, "go.json").read_text().splitlines())
+
+
+@NEEDS_GO
+@pytest.mark.parametrize(
+    "check", ['if leaked() { fmt.Println("a leak"); code = 1 }', "if code == 0 && leaked() { code = goleak.Found }"]
+)
+def test_a_flake_hides_no_failure_of_test_main(tmp_path, history, check):
+    project = Go(tmp_path, {"cart": ["flake"]})
+    write("goleak/goleak.go", "package goleak\nconst Found = 1\n")
+    imported = '"example.com/shop/goleak"' if "goleak" in check else '"fmt"'
+    leaking = "var leak bool\nfunc leaked() bool { return leak }\nfunc TestLeaks(t *testing.T) { leak = true }"
+    main = f"func TestMain(m *testing.M) {{ code := m.Run(); {check}; os.Exit(code) }}"
+    write("cart/main_test.go", f'package cart\nimport ("os"; "testing"; {imported})\n{leaking}\n{main}\n')
+    project.order({"cart:flake": 1})
+    ran = history.run(project.command, retries=2)
+    assert (ran.exit_code, len(ran.run_errors)) == (1, 1)
+
+
+@NEEDS_NODE
+@pytest.mark.parametrize("hook", ["beforeAll", "afterAll"])
+def test_a_flake_hides_no_failed_hook_of_a_vitest_group(tmp_path, history, hook):
+    project = Vitest(tmp_path, {"cart": ["add"]})
+    path, text = project.source("cart", ["add"])
+    write(
+        path,
+        text
+        + f"describe('db', () => {{ {hook}(() => {{ throw new Error('no db'); }}); test('reads', () => {{}}); }});",
+    )
+    project.order({"cart:add": 1})
+    ran = history.run(project.command, retries=1)
+    assert (ran.exit_code, "db: no db" in ran.run_errors[0]) == (1, True)
+
+
+@NEEDS_NODE
+@pytest.mark.parametrize("flags", [["--outputFile=mine.xml"], []])
+def test_vitests_own_report_is_the_first_attempts(tmp_path, history, flags):
+    project = Vitest(tmp_path, {"cart": ["add"], "tax": ["rate"]})
+    write("vitest.config.mjs", "export default { test: { outputFile: 'mine.xml' } };")
+    project.order({"cart:add": 1})
+    assert history.run([*project.command, "--", "--reporter", "junit", *flags], retries=1)
+    assert Path("mine.xml").read_text().count("<testcase") == 2
+
+
+@pytest.mark.parametrize("kind", NODE)
+def test_a_flake_is_retried_under_the_runners_own_sharding(kind, tmp_path, history):
+    project = kind(tmp_path, {"cart": ["add"], "tax": ["rate"]})
+    project.order(dict.fromkeys(project.ids, 1))
+    assert history.run([*project.command, "--", "--shard=2/2"], retries=1).results["flaky"].to_list() == [True]

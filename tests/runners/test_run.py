@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -230,3 +231,72 @@ def test_a_second_command_does_not_erase_the_failure_that_a_later_gate_must_see(
 def test_what_cannot_be_run_is_named(cli, arguments, says):
     ran = cli("run", *arguments)
     assert (ran.code, says in ran.err) == (3, True)
+
+
+def test_the_same_words_in_another_folder_or_with_other_settings_erase_no_failure(history, monkeypatch, tmp_path):
+    history.ingest(story({f"shop.Cart::{name}": "PP" for name in "abc"}))
+    monkeypatch.setenv("BUILDKITE", "true")
+    for folder, name, letter in (("one", "a", "F"), ("two", "b", "F"), ("two", "c", "P")):
+        junit(tmp_path / folder / "made.xml", {name: letter})
+        monkeypatch.chdir(tmp_path / folder)
+        history.run(
+            ["sh", "-c", "cp made.xml $REPORTS; ! grep -q failure made.xml"], gate_later=True, reports=tmp_path / "out"
+        )
+    assert history.gate(current=tmp_path / "out").failures["name"].to_list() == ["a", "b"]
+
+
+@pytest.mark.parametrize(("scope", "is_retried"), [("function", True), ("module", False), ("session", False)])
+def test_a_shared_fixtures_teardown_is_not_put_down_to_the_last_test(tmp_path, history, scope, is_retried):
+    project = Pytest(tmp_path, {"cart": ["a", "b"]})
+    once = "    yield\n    if not os.path.exists('seen'):\n        open('seen', 'w')\n        raise OSError\n"
+    write("conftest.py", f"import os, pytest\n@pytest.fixture(scope='{scope}', autouse=True)\ndef rows():\n{once}")
+    assert bool(history.run(project.command, retries=1)) == is_retried
+
+
+def test_a_case_keeps_its_id_in_a_retry(tmp_path, history, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    cases = "@pytest.mark.parametrize('x', {(str(n),) for n in range(99)})"
+    write("test_set.py", f"import pytest\n{cases}\ndef test_x(x):\n    assert x != ('7',)\n")
+    assert (
+        history.run(["env", "PYTHONPATH=.", *Pytest.command], retries=1).results["status"].to_list().count("failed")
+        == 1
+    )
+
+
+def test_tests_that_were_only_set_up_have_not_passed(tmp_path, history):
+    assert (
+        "before 1 test had run"
+        in history.run([*Pytest(tmp_path, {"cart": ["a"]}).command, "--setup-only"]).run_errors[0]
+    )
+
+
+def test_the_plugin_and_the_retries_leave_coverage_as_it_was(tmp_path, history):
+    project = Pytest(tmp_path, {"cart": ["a"], "tax": ["b"]})
+    project.order({"cart:a": 1})
+    assert history.run([sys.executable, "-m", "coverage", "run", *project.command[1:]], retries=1)
+    subprocess.run([sys.executable, "-m", "coverage", "json", "-q"], check=True)
+    counted = {
+        name: file["summary"]["num_statements"]
+        for name, file in json.loads(Path("coverage.json").read_text())["files"].items()
+    }
+    assert {name for name in counted if counted[name]} == {"checks.py", "tests/test_cart.py", "tests/test_tax.py"}
+
+
+def test_a_budget_that_leaves_the_runner_nothing_does_not_pass(history):
+    history.ingest(past({"one": "P"}, "spec/a.json"), past({"two": "F"}, "other/b.json"))
+    write("spec/a.json", {"one": "P"})
+    assert "none of the plan's tests" in history.run(TEMPLATE, budget="1%", changed=["other/b.json"]).run_errors[0]
+
+
+def test_a_test_that_another_shard_might_add_late_is_not_expected_of_it(repo, history):
+    """The branch's last run is recorded between the two jobs, so only the second knows that it failed."""
+    files = {f"spec/{name}.json": json.dumps({"one": "P"}) for name in "abcdefgh"}
+    base = repo.commit(files | {".gitignore": ".ciintel\n*.log\nciintel-reports"})
+    history.ingest([story({"one": "P"}, commits=[base], file=file) for file in files])
+    repo.git("switch", "--quiet", "--create", "topic")
+    pushed, _ = repo.commit(), repo.commit({"README": ""})
+    history.run(TEMPLATE, shards=2, shard=1, budget="25%")
+    failed = [story({"one": "F"}, commits=[pushed], first=2, file=file, branch="topic") for file in files]
+    history.ingest([run.with_columns(started_at=datetime.now(UTC)) for run in failed])
+    history.run(TEMPLATE, shards=2, shard=2, budget="25%")
+    assert (len(calls()[1]) > 1, history.gate(current="ciintel-reports").outcome) == (True, "pass")

@@ -1,6 +1,7 @@
 -- When did each test begin to fail, on any branch? An outage on the line counts too, as it shows what is fragile.
 -- One row per run and test that began to fail, or flaked, in it.
--- Columns: run_key, test_key, began (it had not been failing from the first), flake (it also passed on that commit),
+-- Columns: run_key, lasting_key (see plan_tests), began (it was not failing from the first, or in its branch's run before),
+--   flake (it also passed on that commit),
 --   streak (the runs that it then failed in a row, on the line), broken_key (the run from which it counts as broken:
 --   the `$broken_runs`th of those), fixed_key (the run that ended that).
 WITH streaks AS (
@@ -45,11 +46,23 @@ mixed AS (
     FROM (SELECT test_key, unnest(generate_series(first_slot, last_slot)) AS slot FROM spans WHERE mixed)
     JOIN line USING (slot)
 ),
+pushes AS (
+    SELECT
+        run_key,
+        lag(run_key) OVER (
+            PARTITION BY series, coalesce(pull_request, branch) ORDER BY coalesce(started_at, seen_at), run_id
+        ) AS before_key
+    FROM witness_runs
+    JOIN run_facts USING (run_key)
+),
 elsewhere AS (
     SELECT
-        run_key, coalesce(test_key, own_key) AS test_key, true AS began,
+        run_key, coalesce(test_key, own_key) AS test_key,
+        NOT red OR (coalesce(before_key, -1), own_key) NOT IN (SELECT (run_key, own_key) FROM branch_failures WHERE red) AS began,
         NOT red OR (run_key, own_key) IN (SELECT (run_key, own_key) FROM disagreements) AS flake
     FROM branch_failures
+    JOIN pushes USING (run_key)
     LEFT JOIN aliases USING (own_key)
 )
-FROM on_line UNION ALL BY NAME FROM mixed UNION ALL BY NAME FROM elsewhere
+SELECT * RENAME (test_key AS lasting_key)
+FROM (FROM on_line UNION ALL BY NAME FROM mixed UNION ALL BY NAME FROM elsewhere)

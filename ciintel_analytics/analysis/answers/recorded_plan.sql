@@ -1,8 +1,9 @@
--- Which plan was recorded for the commit `$head` under a strategy that begins with `$start`? Of several, the least.
+-- Which plan was first recorded with an id that begins with `$request`?
 -- One row per selected test.
--- Columns: strategy, test_id, shard.
-SELECT strategy, test_id, min(shard) AS shard
-FROM selection_facts
-WHERE head_sha = $head AND starts_with(strategy, $start) AND test_id IS NOT NULL
-GROUP BY strategy, test_id
-QUALIFY strategy = min(strategy) OVER ()
+-- Columns: plan_id, test_id, shard.
+WITH first AS (
+    FROM recorded_plans
+    WHERE starts_with(plan_id, $request) AND test_id IS NOT NULL
+    QUALIFY rank() OVER (ORDER BY recording, plan_id) = 1
+)
+SELECT plan_id, test_id, min(shard) AS shard FROM first GROUP BY ALL

@@ -66,9 +66,9 @@ class Command(NamedTuple):
         )
         return [*self.start, "test", *before, "-json", *added, *packages, *after]
 
-    def finding(self) -> list[str]:
+    def finding(self, *added: str) -> list[str]:
         flags = (word for flag in (*self.before, *self.after) if flag.name in FINDING for word in flag.words)
-        return [*self.start, "list", *flags, "-e", *self.packages]
+        return [*self.start, "list", *flags, "-e", *added, *self.packages]
 
 
 def place_of_test(words: Sequence[str]) -> int | None:

@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +19,7 @@ from ciintel_analytics.runners.process import execute, show
 from ciintel_analytics.runners.runner import Ending, Job, Named, worst
 
 _FUNCTION = re.compile(r"(?:Test|Fuzz|Example)\w*")
+_CLOSING = ("FAIL", "ok ", "exit status ", "coverage: ")
 _FILES_AS_PACKAGE = "command-line-arguments"
 _Choice = Mapping[str, set[str] | None]
 """For each package, its functions to run. None is all."""
@@ -38,6 +40,8 @@ class _Stream:
         self._held: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         self.functions: defaultdict[str, set[str]] = defaultdict(set)
         self.aborted: set[str] = set()
+        """The packages that panicked, or whose TestMain had more to say after the tests."""
+        self._ended: set[str] = set()
 
     def __call__(self, line: bytes) -> None:
         self._report.write(line)
@@ -46,6 +50,10 @@ class _Stream:
         if event.test:
             self.functions[event.package].add(event.test.partition("/")[0])
             self.aborted |= {event.package} if text.startswith(("panic: ", "fatal error: ")) else set()
+        elif text in ("PASS\n", "FAIL\n"):
+            self._ended.add(event.package)
+        elif event.package in self._ended and text.strip() and not text.startswith(_CLOSING):
+            self.aborted.add(event.package)
         if self._is_verbose:
             pass
         elif event.test and event.action == "output":
@@ -86,12 +94,23 @@ class Driver:
         return Ending(self._test(self._calls(self._chosen), is_retry=False))
 
     def again(self, failed: Sequence[Named], folder: Path) -> Ending | None:
-        """After a panic, the tests that never started must run too."""
+        """A whole package runs again where any of its tests may be to blame for a failure, or may not have started."""
         choice: defaultdict[str, set[str]] = defaultdict(set)
         for test in failed:
             choice[test.classname].add(test.name.partition("/")[0])
-        whole = {package: self._chosen.get(package) for package in self._aborted & choice.keys()}
+        whole = {
+            package: self._chosen.get(package) for package in (self._aborted | self._seeking_leaks) & choice.keys()
+        }
         return Ending(self._test(self._calls({**choice, **whole}), is_retry=True))
+
+    @cached_property
+    def _seeking_leaks(self) -> set[str]:
+        """goleak and its like look only once all of a package's tests have passed."""
+        lines: list[bytes] = []
+        execute(self._command.finding("-f", "{{.ImportPath}} {{.TestImports}} {{.XTestImports}}"), out=lines.append)
+        return {
+            package for package, _, imports in (line.decode().partition(" ") for line in lines) if "leak" in imports
+        }
 
     def _choice(self, packages: Sequence[str], share: Share) -> _Choice:
         """Only a package that is split or thinned need be asked for its tests."""

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import json
+import os
 import subprocess
-from collections.abc import Iterable
+import traceback
+from collections.abc import Generator, Iterable
 from pathlib import Path
+from typing import Any
 
 import pytest
 
-_HERE = Path(__file__).parent
-_SETTINGS = json.loads((_HERE / "hook.json").read_bytes())
+_SCRATCH = Path(os.environ["CIINTEL_HOOK"])
+_SETTINGS = json.loads((_SCRATCH / "hook.json").read_bytes())
 
 
 class _Untouched(int):
@@ -22,6 +25,7 @@ class _Seen:
         self.collected: set[str] = set()
         self.finished: set[str] = set()
         self.failed: list[str] = []
+        self.shared_teardowns: list[str] = []
         self.session: pytest.Session | None = None
 
 
@@ -58,8 +62,25 @@ def pytest_collectreport(report: pytest.CollectReport) -> None:
     _seen.failed += [report.nodeid] * report.failed
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+    """A mark on the report reaches xdist's controller."""
+    outcome = yield
+    if call.when == "teardown" and call.excinfo and _is_of_shared_fixture(call.excinfo.value):
+        outcome.get_result().ciintel_shared = True
+
+
+def _is_of_shared_fixture(error: BaseException) -> bool:
+    owners = (frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__))
+    scopes = (getattr(owner, "scope", None) for owner in owners if type(owner).__name__ == "FixtureDef")
+    return any(scope != "function" for scope in scopes) or any(
+        map(_is_of_shared_fixture, getattr(error, "exceptions", ()))
+    )
+
+
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
-    _seen.finished.update([report.nodeid] * (report.when == "teardown" or report.failed))
+    _seen.finished.update([report.nodeid] * (report.when == "call" or not report.passed))
+    _seen.shared_teardowns += [report.nodeid] * hasattr(report, "ciintel_shared")
     _seen.failed += [report.nodeid] * (report.failed and not hasattr(report, "wasxfail"))
 
 
@@ -79,6 +100,7 @@ def pytest_unconfigure(config: pytest.Config) -> None:
         "never_ran": len(_seen.collected - _seen.finished),
         "plugin_failed": is_set or session.testsfailed > len(_seen.failed),
         "measures_coverage": config.pluginmanager.hasplugin("_cov"),
+        "shared_teardowns": _seen.shared_teardowns,
         "files": list(map(str, files)) if all(file.is_file() for file in files) else [],
     }
-    (_HERE / "ending.json").write_text(json.dumps(ending))
+    (_SCRATCH / "ending.json").write_text(json.dumps(ending))
