@@ -274,7 +274,7 @@ def test_a_commit_gives_its_changed_files_to_a_run_that_names_none(history):
 
 
 def test_quick_tests_do_not_crowd_out_the_one_that_the_change_names(history):
-    history.ingest(timed(story(crowd("P", 30) | {"test_upload": "P"}), test_upload=3000))
+    history.ingest(timed(story(crowd("P", 30) | {"test_upload": "P"}), test_upload=3000, test_0=1))
     assert selected(history.plan(changed=["upload.py"], budget="3s")) == {"::test_upload"}
 
 
