@@ -84,7 +84,7 @@ def with_times(tests: pl.DataFrame) -> pl.DataFrame:
 
     An untimed test takes the usual time. A Go test's time is what remains of it beside its subtests'.
     """
-    if not tests["median_ms"].sum():
+    if not tests["median_ms"].count():
         return tests.with_columns(expected_ms=pl.lit(None, pl.Float64), cost=1.0)
     parent = pl.col("name").str.replace(r"/[^/]*$", "")
     subtests = tests.filter(pl.col("name") != GO_TEST).group_by("classname", name=parent)

@@ -348,3 +348,8 @@ def test_backtest_counts_a_branchs_failure_once_and_is_not_helped_by_a_later_ren
     history.ingest(moved, pl.DataFrame(move))
     assert len(history.sql("FROM test_renames")) == 3
     assert history.backtest(budget="1%").equals(before)
+
+
+def test_tests_too_quick_to_measure_fit_any_time(history):
+    history.ingest(story(shop(), duration_ms=0))
+    assert history.plan(budget="1m")["selected"].all()
