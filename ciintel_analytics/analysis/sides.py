@@ -22,6 +22,7 @@ from ciintel_analytics.ingest.load import Load
 from ciintel_analytics.model.branches import EVERY_BRANCH
 from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.frames import runs_in
+from ciintel_analytics.model.identity import LOAD_ERRORS
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.runs import ChangedFile, Run
 from ciintel_analytics.store import rows
@@ -125,10 +126,18 @@ def stored_side(session: Session, label: str, chosen: pl.DataFrame) -> Side:
         else run
         for run in runs_in(chosen, session.query(_METADATA, scope))
     ]
-    results, missing = session.ask("side", scope), tuple(missing_shards(session, scope))
+    results, missing = _results(session, scope), tuple(missing_shards(session, scope))
     is_graded = session.database.value("SELECT EXISTS (FROM grade_facts)")
     grades = session.ask("side_grades", scope) if is_graded else None
     return Side(label, tuple(runs), results, errors_in(session, scope), missing, is_stored=True, grades=grades)
+
+
+def _results(session: Session, scope: Scope) -> pl.DataFrame:
+    """A module that does not load is a test that never passes, so a re-run settles it by running the module's own."""
+    results = session.ask("side", scope)
+    if results.filter(classname=LOAD_ERRORS, status="error").is_empty():
+        return results
+    return results.join(session.ask("loaded_later", scope, made_up=LOAD_ERRORS), on=["run_key", "test_id"], how="anti")
 
 
 def _is_reference(given: Input) -> bool:
@@ -148,7 +157,7 @@ def _side_of(label: str, loads: Sequence[Load], stored: Sequence[Load], scratch:
         return Side(
             label,
             tuple(run for load in loads for run in load.runs),
-            session.ask("side"),
+            session.ask("side") if plain else _results(session, Scope()),
             () if plain else errors_in(session, Scope()),
             (*loads[0].empty_runs, *(() if plain else missing_shards(session, Scope()))),
             pl.concat(commits) if commits else None,

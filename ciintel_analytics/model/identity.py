@@ -30,6 +30,8 @@ BROWSER = (
     r"(?:[ _]?(?:Headless|Mobile))?)[ _][0-9]+(?:[._][0-9]+)*([ _]\([^)0-9]*?)(?:[ _][0-9][0-9._]*|([0-9][^)]*))?\)"
 )
 """Karma starts a classname with the browser and its system, each with a version: `Chrome_120_0_(Mac_OS_10_15_7)`."""
+LOAD_ERRORS = "pytest"
+"""The classname of the test that pytest makes up for a module which does not load. Its name is the module's."""
 _COMMON_FILE = re.compile(r"(?:index|main|test|spec|utils?|helpers?|page|route)\.")
 
 

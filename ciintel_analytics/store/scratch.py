@@ -12,9 +12,9 @@ _TABLES = (RUNS, PARTS, RESULTS, ATTEMPTS, TESTS, ERRORS, SHARDS, GRADES)
 
 
 def is_plain(loads: Sequence[Load]) -> bool:
-    """Whether there is just one load, with no run error and no missing shard. Nothing need then ask for those."""
+    """Whether there is just one load, with no run error, missing shard or re-run. Nothing need then ask for those."""
     runs = loads[0].runs
-    troubled = any(part.errors for run in runs for part in run.parts)
+    troubled = any(part.errors or part.attempt > 1 for run in runs for part in run.parts)
     return len(loads) == 1 and not troubled and all(shard.reported for run in runs for shard in run.shards)
 
 

@@ -300,3 +300,23 @@ def test_a_test_that_another_shard_might_add_late_is_not_expected_of_it(repo, hi
     history.ingest([run.with_columns(started_at=datetime.now(UTC)) for run in failed])
     history.run(TEMPLATE, shards=2, shard=2, budget="25%")
     assert (len(calls()[1]) > 1, history.gate(current="ciintel-reports").outcome) == (True, "pass")
+
+
+def test_a_rerun_settles_an_import_error_and_the_change_that_mends_one_passes(tmp_path, history):
+    project = Pytest(tmp_path, {"cart": ["a"], "tax": ["b"], "mail": ["c"]})
+    path, text = project.source("tax", ["b"])
+
+    def ran(run, content, attempt=1, **flags):
+        write(path, content) if attempt > 1 else project.repo.commit({path: content})
+        facts = {"run": run, "attempt": str(attempt)}
+        return history.run(project.command, reports=f"out/{run}/{attempt}", metadata=facts, **flags)
+
+    history.ingest(ran("1", text).reports)
+    assert [ran("2", content, attempt).exit_code for attempt, content in enumerate(["import nowhere", text], 1)] == [
+        1,
+        0,
+    ]
+    assert [history.gate(current=folder).outcome for folder in ("out/2/1", "out/2")] == ["regression", "pass"]
+    history.ingest("out/2/1")
+    mended = ran("3", text, budget="1%", changed=[], gate=True)
+    assert (mended.gate.outcome, len(mended.results)) == ("pass", 3)

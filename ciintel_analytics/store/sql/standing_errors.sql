@@ -1,5 +1,6 @@
 -- Which failures outside any test still stand? A later attempt of the build lifts an error by reporting on the
--- same package or on the same tests. Any later attempt lifts the error of a report in which no test ran.
+-- same package or tests, or on the module that a test is named after. Any later attempt lifts the error of a report in
+-- which no test ran.
 -- One row per error.
 -- Columns: run_key, scope, message.
 WITH errors AS (
@@ -13,7 +14,7 @@ later AS (
     JOIN parts AS p ON p.run_key = e.run_key AND p.build_attempt > e.build_attempt
 ),
 reported AS (
-    SELECT DISTINCT a.part_key, a.test_key, t.classname
+    SELECT DISTINCT a.part_key, a.test_key, t.classname, t.name
     FROM attempt_records AS a
     JOIN test_facts AS t ON t.test_key = a.test_key
     WHERE a.part_key IN (SELECT later_part FROM later UNION SELECT part_key FROM later)
@@ -29,6 +30,11 @@ lifted AS (
     FROM later AS l
     JOIN reported AS again ON again.part_key = l.later_part
     JOIN reported AS earlier ON earlier.part_key = l.part_key AND earlier.test_key = again.test_key
+    UNION
+    SELECT l.part_key, l.scope
+    FROM later AS l
+    JOIN reported AS earlier ON earlier.part_key = l.part_key AND earlier.classname = 'pytest'
+    JOIN reported AS again ON again.part_key = l.later_part AND starts_with(again.classname || '.', earlier.name || '.')
 )
 SELECT DISTINCT e.run_key, e.scope, e.message
 FROM errors AS e
