@@ -86,6 +86,7 @@ func Check(t *testing.T, test string) {
     log.WriteString(test + "\\n")
     if count("../ran.log", test) <= count("../orders.log", test) {
         if strings.HasSuffix(test, "panics") { panic("as ordered") }
+        if strings.HasSuffix(test, "exits") { os.Exit(1) }
         t.Fatal("as ordered")
     }
 }

@@ -13,6 +13,8 @@ _STATUSES: dict[str, Status] = {
     "failed": "failed",
     **dict.fromkeys(("skipped", "pending", "todo", "disabled"), "skipped"),
 }
+_OF_FILE = "Test suite failed to run"
+"""Jest heads a file's own error so, after those of its tests."""
 
 
 class _Test(Struct, rename="camel"):
@@ -65,9 +67,10 @@ def read(source: Source) -> list[Report]:
                 report.add_retries(file.name, name, file.name, (test.invocations or 1) - 1, test.retry_reasons or ())
             message = failure_text(messages[-1]) if messages and status == "failed" else None
             report.add(file.name, name, file.name, test.duration, Outcome(status, message))
-        has_own_error = bool(file.message) and (is_vitest or "Test suite failed to run" in (file.message or ""))
+        has_own_error = bool(file.message) and (is_vitest or _OF_FILE in (file.message or ""))
         if file.status == "failed" and (has_own_error or all(t.status != "failed" for t in file.assertion_results)):
-            report.errors.append(RunError(file.name, failure_text(file.message) or "the file failed outside any test"))
+            own = "".join((file.message or "").rpartition(_OF_FILE)[1:])
+            report.errors.append(RunError(file.name, failure_text(own) or "the file failed outside any test"))
     if document.was_interrupted:
         report.errors.append(RunError("", "the run was interrupted"))
     report.check_summary(document.num_failed_tests)

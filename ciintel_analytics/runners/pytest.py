@@ -19,9 +19,7 @@ from ciintel_analytics.runners.runner import Ending, Job, Named, Runner, SkipLis
 _MODULE = re.compile(r"test\w*|\w+_tests?")
 _PROGRAMS = ("pytest", "py.test")
 _NO_TESTS = 5
-_ADVICE = (
-    "If pytest could not import ciintel_pytest, let it see PYTHONPATH, or add --junitxml={report} to use no plugin"
-)
+_ADVICE = "See its output. If that names ciintel_pytest, let pytest see PYTHONPATH, or add --junitxml={report}"
 
 
 class _Told(NamedTuple):

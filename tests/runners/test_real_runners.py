@@ -140,13 +140,14 @@ def test_the_skip_list_skips_just_the_muted_tests(kind, tmp_path, history):
 
 
 @NEEDS_GO
-def test_after_a_panic_the_tests_that_never_started_run_too(tmp_path, history, capfd):
-    project = Go(tmp_path, {"cart": ["first", "panics", "last"], "tax": ["rate"]})
-    project.order({"cart:panics": 1})
+@pytest.mark.parametrize("stops", ["panics", "exits"])
+def test_after_a_crash_the_tests_that_never_started_run_too(tmp_path, history, capfd, stops):
+    project = Go(tmp_path, {"cart": ["first", stops, "last"], "tax": ["rate"]})
+    project.order({f"cart:{stops}": 1})
     ran = history.run([*project.command, "-coverprofile", "out.cover"], retries=1)
-    assert (ran.exit_code, project.ran) == (0, {"cart:first": 2, "cart:panics": 2, "cart:last": 1, "tax:rate": 1})
+    assert (ran.exit_code, project.ran) == (0, {"cart:first": 2, f"cart:{stops}": 2, "cart:last": 1, "tax:rate": 1})
     shown = capfd.readouterr().out
-    assert ("panic: as ordered" in shown, "=== RUN" in shown, '"Action"' in shown) == (True, False, False)
+    assert ("panic: as ordered" in shown, "=== RUN" in shown, '"Action"' in shown) == (stops == "panics", False, False)
     assert all(json.loads(line) for line in Path(ran.reports, "go.json").read_text().splitlines())
 
 

@@ -19,6 +19,7 @@ from ciintel_analytics.runners.process import execute, show
 from ciintel_analytics.runners.runner import Ending, Job, Named, worst
 
 _FUNCTION = re.compile(r"(?:Test|Fuzz|Example)\w*")
+_ENDINGS = ("pass", "skip", "fail")
 _CLOSING = ("FAIL", "ok ", "exit status ", "coverage: ")
 _FILES_AS_PACKAGE = "command-line-arguments"
 _Choice = Mapping[str, set[str] | None]
@@ -40,8 +41,9 @@ class _Stream:
         self._held: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         self.functions: defaultdict[str, set[str]] = defaultdict(set)
         self.aborted: set[str] = set()
-        """The packages that panicked, or whose TestMain had more to say after the tests."""
+        """The packages that panicked or exited within a test, or whose TestMain had more to say after the tests."""
         self._ended: set[str] = set()
+        self._running: set[tuple[str, str]] = set()
 
     def __call__(self, line: bytes) -> None:
         self._report.write(line)
@@ -50,6 +52,12 @@ class _Stream:
         if event.test:
             self.functions[event.package].add(event.test.partition("/")[0])
             self.aborted |= {event.package} if text.startswith(("panic: ", "fatal error: ")) else set()
+            if event.action == "run":
+                self._running.add((event.package, event.test))
+            elif event.action in _ENDINGS:
+                self._running.discard((event.package, event.test))
+        elif event.action in _ENDINGS:
+            self.aborted |= {package for package, _ in self._running if package == event.package}
         elif text in ("PASS\n", "FAIL\n"):
             self._ended.add(event.package)
         elif event.package in self._ended and text.strip() and not text.startswith(_CLOSING):
@@ -59,7 +67,7 @@ class _Stream:
         elif event.test and event.action == "output":
             held[event.package, event.test] += [] if text.startswith("=== ") else [text]
             text = ""
-        elif event.action in ("pass", "skip", "fail"):
+        elif event.action in _ENDINGS:
             ended = [(event.package, event.test)] if event.test else [key for key in held if key[0] == event.package]
             text = "".join(line for key in ended for line in held.pop(key, ()) if event.action == "fail")
         elif text == "PASS\n":
