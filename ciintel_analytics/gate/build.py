@@ -11,7 +11,7 @@ from ciintel_analytics.analysis.failure_model import FailureModel
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.analysis.side import SeriesError, Side, errors_in
-from ciintel_analytics.gate import change, completeness, evals_on_history, labels, records
+from ciintel_analytics.gate import change, completeness, evals_on_history, labels, records, thinned
 from ciintel_analytics.gate.base import Base
 from ciintel_analytics.gate.judged import by_quota, marked, with_golden
 from ciintel_analytics.gate.policy import Finding, new_errors
@@ -54,7 +54,8 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
             f"No usable history for {run.suite}: no run of the base executed a test. Ingest one that did."
         )
     past = with_golden(session.ask("test_records", base.scope), request.rules)
-    tests, diff, about_plans = records.with_records(session, build, base, variants, past, request.checkout)
+    whole_base, past = thinned.heeded(session, base, past)
+    tests, diff, about_plans = records.with_records(session, build, whole_base, variants, past, request.checkout)
     tests = marked(tests, request.rules, len(current.runs) > 1)
     tests, failures = records.with_evidence(session, tests, base.scope, build, request.checkout)
 
@@ -93,7 +94,7 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
         findings += completeness.missing_suites(session, base.runs, {one.suite for one in current.runs})
     # A new run error blocks anyway, and is the likely reason for whatever is missing.
     if settings.gate.on_removed_tasks != "allow" and diff is not None and not errors:
-        older, newest = _recent_commits(base)
+        older, newest = _recent_commits(whole_base)
         base_diff = change.between(session, request.checkout, older, newest)
         findings += completeness.missing_tests(
             tests, completeness.Explanations(diff, base_diff, request.checkout, run.commit_sha)

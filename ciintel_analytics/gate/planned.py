@@ -13,7 +13,7 @@ from ciintel_analytics.gate.judged import RAN
 from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.model.plans import REPLAN, STRATEGY, followed_by, gaps_in
-from ciintel_analytics.model.runs import Run
+from ciintel_analytics.model.runs import DEFAULT_SUITE, Run
 
 _FOLLOWED = "SELECT strategy, test_id FROM selection_facts WHERE strategy IN $own"
 
@@ -44,9 +44,10 @@ def under_plans(session: Session, build: Side, tests: pl.DataFrame) -> Planned:
             is_out |= own & ~pl.col("test_id").is_in(chosen["test_id"].drop_nulls().implode())
             tests = tests.with_columns(planned=pl.col("planned") | own)
     is_out &= pl.col("expected") & pl.col("status").is_null() & ~pl.col("golden")
+    of = "" if (suite := build.runs[0].suite) == DEFAULT_SUITE else f" of {suite}"
     if left_out := tests.filter(is_out)["test_id"].n_unique():
         findings.append(
-            Finding("warn", f"A plan left out {count(left_out, 'test')}, so this verdict says nothing of them.")
+            Finding("warn", f"A plan left out {count(left_out, 'test')}{of}, so this verdict says nothing of them.")
         )
     return Planned(tests.with_columns(expected=pl.col("expected") & ~is_out), findings)
 

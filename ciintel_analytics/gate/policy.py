@@ -195,7 +195,7 @@ def _findings(case: Case, changes: _Changes, golden: Sequence[GoldenFailure], ru
         yield Finding("doubt", f"This change edits ciintel.toml, and {lacks_fork}.", _FETCH)
     elif rules.unread and not all_passed:
         yield Finding("warn", f"Not every test passed, and {lacks_fork}. {_FETCH}")
-    if missing := case.current.missing_shards:
+    if missing := [f"shard {name}" if name.isdecimal() else name for name in case.current.missing_shards]:
         message = f"{count(len(missing), 'shard')} left a run.json and no report: {listed(missing, 3)}."
         yield Finding("doubt", message, f"Re-run the job of {listed(missing, 3)}.")
 

@@ -25,6 +25,8 @@ class Change(NamedTuple):
     branch: str | None = None
     build: str | None = None
     """CI's name for the build that this job is part of."""
+    is_base_build: bool = False
+    """It is CI's build of the default branch, which is where a broken test must be seen to mend."""
     is_given: bool = False
 
 
@@ -40,6 +42,7 @@ def change_in(checkout: Checkout, changed: Sequence[str | os.PathLike[str]] | No
     parent = next(iter(fields.get("parent_shas", "").split()), None)
     before = parent if fork == head and not edits and base is None else fork
     change = Change((), before, head, moment(fields.get("committer_date")), fields.get("branch"), fields.get("run"))
+    change = change._replace(is_base_build=bool(change.build) and fork == head and not fields.get("pull_request"))
     if changed is not None:
         return change._replace(
             paths=tuple(sorted({_from_root(path, checkout) for path in changed} - {"."})), is_given=True

@@ -1,16 +1,20 @@
-"""The tests that run whatever the budget: edited and golden ones."""
+"""The tests that run whatever the budget: edited, golden and still failing ones."""
 
 import re
 from contextlib import suppress
 
 import polars as pl
 
+from ciintel_analytics.analysis import thresholds
+from ciintel_analytics.analysis.scope import Scope
+from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.patterns import matching, patterns_of
 from ciintel_analytics.model.settings import Golden
 from ciintel_analytics.planning.change import Change
 from ciintel_analytics.planning.declared import unmatched_files
 from ciintel_analytics.planning.homes import GO_TEST, held_in
+from ciintel_analytics.planning.past import STARTED
 
 
 def with_forced(tests: pl.DataFrame, edited: pl.Series, golden: Golden) -> pl.DataFrame:
@@ -45,3 +49,18 @@ def with_unplaced(tests: pl.DataFrame, change: Change, checkout: Checkout) -> pl
     is_unplaced = ~pl.col("test_key").is_in(held_in(tests, checkout.tracked_files())["test_key"].implode())
     why = pl.lit(f"its report names no file, so it may be in {edited}")
     return tests.with_columns(forced=pl.coalesce("forced", pl.when(is_unplaced & pl.col("file").is_null()).then(why)))
+
+
+def with_failing(tests: pl.DataFrame, session: Session, runs: pl.DataFrame, change: Change) -> pl.DataFrame:
+    """Select what has failed on this branch until it passes there, so that another push cannot shake a failure off."""
+    own = runs.filter(~pl.col("mainline"), pl.col("branch").eq_missing(change.branch or ""))
+    own = own.sort(STARTED, "run_order").with_columns(run_order=pl.int_range(pl.len()))
+    own = own.filter(pl.int_range(pl.len(), 0, -1).over("variant") <= thresholds.KNOWN_RUNS)
+    failing = pl.col("broken") & change.is_base_build
+    if len(own):
+        red = session.ask("still_failing", Scope(wanted_runs=own))["test_key"]
+        failing |= pl.col("test_key").is_in(red.implode()) & ~pl.col("broken")
+    return tests.with_columns(
+        selected=pl.col("selected") | failing.any().over("unit"),
+        forced=pl.coalesce("forced", pl.when(failing).then(pl.lit("failed when it last ran on this branch"))),
+    )

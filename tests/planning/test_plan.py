@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from stories import at, crowd, lines, one_run, sha, story, write
+from stories import START, at, crowd, lines, one_run, sha, story, write
 
 import ciintel_analytics as ci
 from ciintel_analytics import CiintelError
@@ -210,9 +210,9 @@ def test_on_the_default_branch_the_change_is_the_last_commit(project, history):
 def test_another_push_cannot_shake_off_a_failure(project, history):
     first = project.commit({"src/tariff.py": ""})
     history.ingest(story(shop("P") | {"tests.test_basket::test_adds": "F"}, commits=[first], first=9, branch="topic"))
-    project.commit({"src/stock.py": ""})
-    reasons = history.plan(budget="1%").filter("selected")["reason"]
-    assert "failed in this branch's last run" in reasons
+    for number, (tests, is_owed) in enumerate([({"tests.test_stock::test_adds": "P"}, True), (shop("P"), False)], 10):
+        history.ingest(story(tests, commits=[project.commit()], first=number, branch="topic"))
+        assert ("failed when it last ran on this branch" in history.plan(budget="1%")["reason"]) == is_owed
 
 
 def test_the_gate_expects_just_what_a_recorded_plan_selected_and_the_audit_finds_what_it_missed(project, history, cli):
@@ -353,3 +353,51 @@ def test_backtest_counts_a_branchs_failure_once_and_is_not_helped_by_a_later_ren
 def test_tests_too_quick_to_measure_fit_any_time(history):
     history.ingest(story(shop(), duration_ms=0))
     assert history.plan(budget="1m")["selected"].all()
+
+
+def thinned(history, tests, runs):
+    """Builds of main under a budget, as `run` leaves them."""
+    for number in runs:
+        folder = Path(f"thinned-{number}")
+        facts = {
+            "run": f"run-{number}",
+            "commit_sha": sha(number),
+            "started_at": (START + timedelta(days=number)).isoformat(),
+        }
+        write(folder / "run.json", facts | {"plan": "pytest 1/1 ab", "plan_left_out": 9})
+        write(
+            folder / "plan.json",
+            {
+                "ciintel_plan": "plan:ab",
+                "base_sha": None,
+                "head_sha": sha(number),
+                "suite": "default",
+                "variant": "",
+                "tests": [{"package": "a", "name": "b"}],
+            },
+        )
+        one_run(dict.fromkeys(tests, "P")).write_csv(folder / "results.csv")
+        history.ingest(folder)
+
+
+def test_a_budget_on_the_base_neither_loses_tests_nor_keeps_one_broken(history):
+    down = "tests.test_stock::test_adds"
+    history.ingest(story(shop("P" * 8) | {down: "PPPFFFFF"}))
+    assert history.gate(current=one_run(shop("P") | {down: "F"})).outcome == "pass"
+    for number in range(9, 17):
+        thinned(history, [test for test in shop() if TOPICS[number % 2] in test], [number])
+    assert history.gate(current=one_run(shop("P") | {down: "F"})).outcome == "regression"
+    assert (
+        history.gate(current=one_run({test: "P" for test in shop() if "tariff" not in test})).outcome == "inconclusive"
+    )
+    assert history.gate(current=one_run(shop("P"))).outcome == "pass"
+    assert len(history.plan()) == len(shop())
+
+
+def test_the_default_branchs_own_build_runs_its_broken_tests(repo, history, monkeypatch):
+    repo.commit({".gitignore": ".ciintel"})
+    history.ingest(story(shop("P" * 6) | {"down": "PFFFFF"}))
+    assert "::down" not in selected(history.plan(budget="10%"))
+    monkeypatch.setenv("BUILDKITE", "true")
+    monkeypatch.setenv("BUILDKITE_BUILD_ID", "7")
+    assert "::down" in selected(history.plan(budget="10%"))
