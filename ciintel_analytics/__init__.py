@@ -36,7 +36,7 @@ _LATE = {
 }
 
 
-def open(db: str | Path | None = None, *, repo: str | Path = ".", spark: Any = None) -> "History":
+def open(db: str | Path | None = None, *, repo: str | Path = ".", spark: Any = None) -> History:
     """The history in a store, or in an export's folder or bucket: `db`, else CIINTEL_DB, else .ciintel/history.duckdb.
 
     `repo` is the checkout, where git, ciintel.toml and CODEOWNERS are read. With a Spark session as `spark`, or

@@ -52,7 +52,7 @@ class Repo:
         self.git("commit", "--quiet", "--allow-empty", "--message", message, **dates)
         return self.git("rev-parse", "HEAD")
 
-    def clone(self, path: str | Path, *options: str) -> "Repo":
+    def clone(self, path: str | Path, *options: str) -> Repo:
         """Clone as over a network, so that --depth and --filter take effect."""
         self.git("config", "uploadpack.allowFilter", "true")
         self.git("clone", "--quiet", *options, self.path.resolve().as_uri(), path)

@@ -49,7 +49,7 @@ class Session:
         database: Database,
         stored: frozenset[str] = frozenset(),
         default_branch: str | None = None,
-        cluster: "Cluster | None" = None,
+        cluster: Cluster | None = None,
     ) -> None:
         self.database = database
         self.cluster = cluster

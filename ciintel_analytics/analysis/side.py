@@ -52,7 +52,7 @@ class Side(Struct, frozen=True):
             why = f"It reports: {self.errors[0].error.message[:300]}" if self.errors else "Check that the tests ran."
             raise CiintelError(f"{self.label}: no test was executed, so there is nothing to judge. {why}")
 
-    def only(self, *series: Series) -> "Side":
+    def only(self, *series: Series) -> Side:
         wanted = pl.any_horizontal(
             (pl.col("suite") == one.suite) & (pl.col("variant") == one.variant) for one in series
         )

@@ -110,7 +110,7 @@ class Cluster:
 
     @classmethod
     @contextmanager
-    def on(cls, location: str, spark: Any, database: Database) -> Iterator["Cluster"]:
+    def on(cls, location: str, spark: Any, database: Database) -> Iterator[Cluster]:
         """Load an export's small tables into `database`, and leave its big ones where Spark reads them."""
         try:
             cluster = cls(_session(spark))

@@ -83,7 +83,7 @@ class _Source:
     given_base: str | None
 
     @classmethod
-    def at(cls, path: str | Path, remote: str | None, given_base: str | None) -> "_Source":
+    def at(cls, path: str | Path, remote: str | None, given_base: str | None) -> _Source:
         if remote is None:
             remote = os.environ.get("BUILDKITE_TEST_ENGINE_REMOTE") or "origin"
         if not remote.strip():

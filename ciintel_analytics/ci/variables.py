@@ -47,7 +47,7 @@ class GitHubEvent:
     payload: object = None
 
     @classmethod
-    def read(cls) -> "GitHubEvent":
+    def read(cls) -> GitHubEvent:
         """The event in GITHUB_EVENT_PATH. Empty where that is unset or, with a warning, unreadable."""
         path = env("GITHUB_EVENT_PATH")
         try:

@@ -32,7 +32,7 @@ class ProgressLine:
         self._due = time.monotonic() + 1
         self._live = sys.stderr.isatty()
 
-    def __enter__(self) -> "ProgressLine":
+    def __enter__(self) -> ProgressLine:
         return self
 
     def __exit__(self, *details: object) -> None:

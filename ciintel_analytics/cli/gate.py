@@ -114,7 +114,7 @@ def gate(
     raise Exit(report.exit_code)
 
 
-def show_verdict(report: "Verdict", format: str) -> None:
+def show_verdict(report: Verdict, format: str) -> None:
     from ciintel_analytics.render import gate as render
 
     formats = {"human": render.human, "json": render.as_json, "markdown": render.as_markdown}

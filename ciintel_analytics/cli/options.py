@@ -41,7 +41,7 @@ Golden = Annotated[
 ]
 
 
-def open_history(db: str | None, repo: str = ".", engine: str = "duckdb") -> "History":
+def open_history(db: str | None, repo: str = ".", engine: str = "duckdb") -> History:
     return ciintel_analytics.open(db, repo=repo, spark=engine == "spark")
 
 

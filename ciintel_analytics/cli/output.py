@@ -46,7 +46,7 @@ def _listing_name(question: str, flags: dict[str, Any]) -> str:
     return grouped if grouped in LISTINGS else question
 
 
-def show_fetched(fetched: "Fetched") -> None:
+def show_fetched(fetched: Fetched) -> None:
     say(fetched)
     for name, title, rows in (
         ("flaky", "Flaky tests", fetched.flaky),
@@ -92,7 +92,7 @@ def show_replayed_plans(rows: pl.DataFrame, format: str, chart: str | None) -> N
         write_chart(Path(chart), caught_by_budget(rows).to_dict())
 
 
-def show_plan(plan: pl.DataFrame, sharding: "Sharding", format: str, limit: int | None) -> None:
+def show_plan(plan: pl.DataFrame, sharding: Sharding, format: str, limit: int | None) -> None:
     """People get the selected tests, and then the totals. For programs, the totals go to stderr."""
     from ciintel_analytics.render.plans import about_plan
 

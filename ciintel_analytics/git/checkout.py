@@ -39,7 +39,7 @@ class Checkout:
         return settings.read(self.settings_file)
 
     @cached_property
-    def repo(self) -> "pygit2.Repository | None":
+    def repo(self) -> pygit2.Repository | None:
         if not (self.path / "HEAD").exists() and not (self.folders[-1] / ".git").exists():
             return None
         from ciintel_analytics.git.repository import open_repository

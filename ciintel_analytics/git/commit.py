@@ -49,7 +49,7 @@ def read_commit(repo: pygit2.Repository, sha: str) -> Commit | None:
     """The commit with this full SHA, or None where the repository lacks it."""
     try:
         kind, raw = repo.odb.read(sha)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
     if kind != pygit2.enums.ObjectType.COMMIT:
         return None

@@ -33,14 +33,14 @@ def resolve(repo: pygit2.Repository, revision: str) -> str | None:
     """The full SHA of the commit that a revision names, or None where the repository has no such commit."""
     try:
         return str(repo.revparse_single(revision).peel(pygit2.Commit).id)
-    except (pygit2.GitError, KeyError, ValueError):
+    except pygit2.GitError, KeyError, ValueError:
         return None
 
 
 def read_file(repo: pygit2.Repository, commit: str, path: str) -> str | None:
     try:
         return repo.revparse_single(f"{commit}:{path}").peel(pygit2.Blob).data.decode("utf-8-sig", "replace")
-    except (pygit2.GitError, KeyError, ValueError):
+    except pygit2.GitError, KeyError, ValueError:
         return None
 
 
@@ -96,7 +96,7 @@ def merge_base(repo: pygit2.Repository, one: str, other: str) -> str | None:
     first, second = resolve(repo, one), resolve(repo, other)
     try:
         found = _shared(repo).merge_base(first, second) if first and second else None
-    except (pygit2.GitError, KeyError):  # a commit on the way is missing
+    except pygit2.GitError, KeyError:  # a commit on the way is missing
         return None
     return str(found) if found else None
 
@@ -113,7 +113,7 @@ def forge_url(repo: pygit2.Repository, remote: str = "origin") -> str | None:
     """The project's https address, without credentials. None for a remote that is a local path."""
     try:
         address = repo.remotes[remote].url or ""
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
     found = _URL.fullmatch(address) or _SCP.fullmatch(address)
     if not found:
@@ -133,7 +133,7 @@ def tracked_files(repo: pygit2.Repository) -> list[str]:
     try:
         deltas = repo.head.peel(pygit2.Tree).diff_to_tree().deltas
         return [path_text(delta.old_file.raw_path) for delta in deltas]
-    except (pygit2.GitError, KeyError):
+    except pygit2.GitError, KeyError:
         return []
 
 
@@ -146,6 +146,6 @@ def _shared(repo: pygit2.Repository) -> pygit2.Repository:
 def _points_to(repo: pygit2.Repository, symbolic: str, under: str) -> str | None:
     try:
         target = repo.references[symbolic].raw_target
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
     return path_text(target).removeprefix(under) if isinstance(target, bytes) else None

@@ -2,21 +2,19 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import TYPE_CHECKING, Any
 
 from ciintel_analytics.model.errors import CiintelError
 
 if TYPE_CHECKING:
     from ciintel_analytics.render.gate_report import GateReport
 
-_Arguments = ParamSpec("_Arguments")
 
-
-def commenting(gate: "Callable[_Arguments, GateReport]") -> "Callable[_Arguments, GateReport]":
+def commenting[**Arguments](gate: Callable[Arguments, GateReport]) -> Callable[Arguments, GateReport]:
     """Acts on the keyword `comment`. An error must replace the last verdict, or that would still say pass."""
 
     @wraps(gate)
-    def commented(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> "GateReport":
+    def commented(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> GateReport:
         given: dict[str, Any] = keywords
         if not given.get("comment"):
             return gate(*arguments, **keywords)

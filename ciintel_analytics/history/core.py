@@ -60,7 +60,7 @@ class History(Running):
         source: str | None = None,
         changed_tests: bool = False,
         force: bool = False,
-    ) -> "SetUp":
+    ) -> SetUp:
         """Write the checkout's CI set-up for "github" or "gitlab". If this history is a bucket's, the jobs use it.
 
         `command` runs the tests where their runner is not detected. `source` is where pip finds this package.
@@ -70,7 +70,7 @@ class History(Running):
         bucket = self.location if "://" in self.location else None
         return set_up(system, self._place.checkout(), Choices(bucket, command, branch, source, changed_tests), force)
 
-    def select(self, *, record: bool = False, **options: Any) -> "Selection":
+    def select(self, *, record: bool = False, **options: Any) -> Selection:
         """Which tests did this change edit? See `ciintel_analytics.select`. `record` stores the answer."""
         from ciintel_analytics.planning.edited import select
 
@@ -106,7 +106,7 @@ class History(Running):
         commit: str | None = None,
         comment: bool = False,
         repo: str | Path | None = None,
-    ) -> "GateReport":
+    ) -> GateReport:
         """May this change merge? `current` is judged against `baseline` or, with none, against the stored history.
 
         Each side is a file, a folder, a polars frame or a stored run. What is not given comes from ciintel.toml.
@@ -239,14 +239,14 @@ class History(Running):
             return run_sql(session, query, parameters, frames, golden_ids)
 
     @property
-    def quarantine(self) -> "Quarantine":
+    def quarantine(self) -> Quarantine:
         """The muted tests of ciintel.toml: call it to list them, or `add`, `remove`, `suggest` and `export`."""
         from ciintel_analytics.history.quarantine import Quarantine
 
         return Quarantine(self._place.checkout(), self._health)
 
     @property
-    def charts(self) -> "Charts":
+    def charts(self) -> Charts:
         """Altair charts of this history."""
         from ciintel_analytics.history.charts import Charts
 

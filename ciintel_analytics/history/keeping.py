@@ -50,7 +50,7 @@ class Keeping(Listings):
         pass_score: float | None = None,
         repo: str | Path | None = None,
         progress: Progress = silent,
-    ) -> "LoadSummary":
+    ) -> LoadSummary:
         """Load files, folders, globs, archives, exports and polars frames, in one transaction.
 
         Reports given together are shards of one run, unless `each` makes a run of every path, or of every child of
@@ -70,7 +70,7 @@ class Keeping(Listings):
         load, touched = self._with_changes(load, flags, checkout) if load.changes else (load, load.runs)
         return self._place.add(lambda store: ingest(store, load, checkout, skip_bad, progress), touched, progress)
 
-    def _with_changes(self, load: "Load", flags: Flags, checkout: Checkout) -> tuple["Load", Sequence[Run]]:
+    def _with_changes(self, load: Load, flags: Flags, checkout: Checkout) -> tuple[Load, Sequence[Run]]:
         """The load with its tables of changed files as rows, and the runs that it now adds to."""
         from ciintel_analytics.ingest import changes
         from ciintel_analytics.ingest.load import Rows
@@ -96,7 +96,7 @@ class Keeping(Listings):
         scorer: str | None = None,
         pass_score: float | None = None,
         progress: Progress = silent,
-    ) -> "Fetched":
+    ) -> Fetched:
         """Load past builds from "github", "gitlab" or "jenkins". The project defaults to the checkout's remote.
 
         `workflow` and `artifact` are patterns for their names. A second call downloads only what is new, unless
@@ -116,14 +116,14 @@ class Keeping(Listings):
 
     def backfill(
         self, *, since: When | None = None, repo: str | Path | None = None, progress: Progress = silent
-    ) -> "LoadSummary":
+    ) -> LoadSummary:
         """Load the commits that HEAD reaches, and those that stored runs name, with their changed files."""
         from ciintel_analytics.store.ingest import backfill
 
         checkout, start = self._place.checkout(repo), start_of(since, datetime.now(UTC))
         return self._place.add(lambda store: backfill(store, checkout, start, progress), progress=progress)
 
-    def record_selection(self, selection: "Selection") -> "LoadSummary":
+    def record_selection(self, selection: Selection) -> LoadSummary:
         """Store a selection, for the `selection` audit and so that the gate expects only those tests."""
         from ciintel_analytics.ingest.load import Load, selection_rows
         from ciintel_analytics.store.ingest import ingest
@@ -132,7 +132,7 @@ class Keeping(Listings):
         load = Load(rows=(selection_rows(selection.base_sha, selection.head_sha, tests),))
         return self._place.add(lambda store: ingest(store, load, self._place.checkout()))
 
-    def export(self, folder: str | Path, *, progress: Progress = silent) -> "Exported":
+    def export(self, folder: str | Path, *, progress: Progress = silent) -> Exported:
         """Add to a folder or bucket what it lacks of this history, as Parquet. `ingest` and `open` read it."""
         from ciintel_analytics.store.export.writing import write_export
 
@@ -146,7 +146,7 @@ class Keeping(Listings):
         drop_broken: bool = False,
         yes: bool = False,
         progress: Progress = silent,
-    ) -> "Compacted":
+    ) -> Compacted:
         """Merge the small files of an export, by default this history's own, beside running readers and writers.
 
         With `yes`, it also drops the runs that started `before`, and with `drop_broken` unfinished and damaged uploads.

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, Concatenate, Literal, ParamSpec
+from typing import Any, Concatenate, Literal
 
 import polars as pl
 from msgspec.structs import replace
@@ -16,19 +16,18 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.periods import When
 from ciintel_analytics.model.phrases import share
 
-P = ParamSpec("P")
 _VERDICT_RUNS = 5
 _TIMING_RUNS = 8
 _DESCRIBERS: dict[str, Callable[..., Question]] = {}
 
 
-def _listing(
-    describe: Callable[Concatenate["Listings", P], Question],
-) -> Callable[Concatenate["Listings", P], pl.DataFrame]:
+def _listing[**P](
+    describe: Callable[Concatenate[Listings, P], Question],
+) -> Callable[Concatenate[Listings, P], pl.DataFrame]:
     """Make a method that answers of one that describes a question."""
 
     @functools.wraps(describe)
-    def answer(self: "Listings", /, *arguments: P.args, **keywords: P.kwargs) -> pl.DataFrame:
+    def answer(self: Listings, /, *arguments: P.args, **keywords: P.kwargs) -> pl.DataFrame:
         return self._place.answer(describe(self, *arguments, **keywords))
 
     answer.__signature__ = inspect.signature(describe).replace(return_annotation=pl.DataFrame)  # type: ignore[attr-defined]

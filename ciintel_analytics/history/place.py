@@ -28,7 +28,7 @@ class Place(Struct, frozen=True):
     spark: Any
 
     @classmethod
-    def given(cls, db: str | Path | None, repo: str | Path, spark: Any) -> "Place":
+    def given(cls, db: str | Path | None, repo: str | Path, spark: Any) -> Place:
         location = os.path.expanduser(db or os.environ.get("CIINTEL_DB") or DEFAULT_STORE)
         is_new_folder = location.endswith(("/", os.sep)) and not os.path.exists(location.rstrip(f"/{os.sep}"))
         location = location if "://" in location else os.path.abspath(location) + os.sep * is_new_folder
@@ -52,8 +52,8 @@ class Place(Struct, frozen=True):
         return Path(self.location)
 
     def add(
-        self, load: Callable[[Path], "LoadSummary"], runs: Sequence[Run] = (), progress: Progress = silent
-    ) -> "LoadSummary":
+        self, load: Callable[[Path], LoadSummary], runs: Sequence[Run] = (), progress: Progress = silent
+    ) -> LoadSummary:
         """Load into the store. For an export, load into a store of what it has of these `runs`, and export that."""
         if not self.is_export:
             return load(self.store)
@@ -90,7 +90,7 @@ class Place(Struct, frozen=True):
         with ExitStack() as stack:
             try:
                 session = stack.enter_context(self.open(checkout))
-            except (NoStoreError, NoExportError):
+            except NoStoreError, NoExportError:
                 session = stack.enter_context(empty())
             yield session
 

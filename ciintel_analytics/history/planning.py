@@ -63,7 +63,7 @@ class Planning(Keeping):
         return (plan.tests.filter(shard=shard) if shard else plan.tests).select(COLUMNS)
 
 
-def planned(session: Session, wanted: "Wanted", changed: Paths | None, base: str | None, checkout: Checkout) -> "Plan":
+def planned(session: Session, wanted: Wanted, changed: Paths | None, base: str | None, checkout: Checkout) -> Plan:
     from ciintel_analytics.planning.change import change_in
     from ciintel_analytics.planning.plan import make_plan
 

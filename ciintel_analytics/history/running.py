@@ -40,7 +40,7 @@ class Running(Planning):
         suite: str | None = None,
         variant: str | None = None,
         metadata: Mapping[str, str] | None = None,
-    ) -> "Ran":
+    ) -> Ran:
         """Run the tests of a plan with a command such as ["pytest", "tests"], and then again those that failed.
 
         The answer's `exit_code` is 0 if every test ended up passing, and else 1. With `gate` it is the verdict's, and

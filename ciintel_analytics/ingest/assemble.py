@@ -61,7 +61,7 @@ def assemble(
         rows = [_selection(matrix, flags, job) for matrix in taken.matrices]
     rows += [Rows("selections", plan) for plan in taken.plans]
     if commits:
-        rows += map(Rows, ("commits", "commit_files"), commit_log.frames(commits))
+        rows += map(Rows, ("commits", "commit_files"), commit_log.frames(commits), strict=True)
     notes = (note,) if note else ()
     runs, records = retry_files.joined(_masked(runs), taken.records, parts)
     records = twins.counted_once(runs, records, parts)

@@ -51,7 +51,7 @@ class Flags(Struct, frozen=True):
         metadata: Mapping[str, object] | None = None,
         grading: Grading | None = None,
         **flags: object,
-    ) -> "Flags":
+    ) -> Flags:
         """From flags that are named as the keys of a run.json are."""
         from ciintel_analytics.readers.run_file import described
 

@@ -68,7 +68,7 @@ class Records(Struct, frozen=True):
         trials = rows.group_by("part", "test", "trial").agg(ran=ran.any(), red=last > "passed")
         return trials.group_by("part", "test").agg(pl.col("ran", "red").any())
 
-    def without(self, dropped: pl.DataFrame) -> "Records":
+    def without(self, dropped: pl.DataFrame) -> Records:
         """Less the attempts of these pairs of `part` and `test`."""
         frames = (frame.join(dropped, on=["part", "test"], how="anti", maintain_order="left") for frame in self.frames)
         return replace(self, frames=tuple(frames))

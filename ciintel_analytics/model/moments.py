@@ -20,7 +20,7 @@ def moment(value: str | float | None, day_first: bool | None = None) -> datetime
             return _from_number(float(text.replace(",", ".")))
         found = _from_text(text, day_first)
         return found and (found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC))
-    except (ValueError, ArithmeticError, OSError, Warning):
+    except ValueError, ArithmeticError, OSError, Warning:
         return None
 
 

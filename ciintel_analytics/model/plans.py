@@ -35,7 +35,7 @@ class Budget(NamedTuple):
     ms: float | None = None
 
     @classmethod
-    def of(cls, given: Allowance) -> "Budget":
+    def of(cls, given: Allowance) -> Budget:
         text = f"{given.total_seconds():g}s" if isinstance(given, timedelta) else str(given).strip().lower()
         if re.fullmatch(f"(?:{_SPAN})+", text):
             ms = sum(float(size) * (_MS.get(unit) or _MS[unit[:-1]]) for size, unit in re.findall(_SPAN, text))
@@ -53,7 +53,7 @@ class Sharding(NamedTuple):
     """The one that is asked for, from 1."""
 
     @classmethod
-    def of(cls, shards: int | None, by: str, shard: int | None) -> "Sharding":
+    def of(cls, shards: int | None, by: str, shard: int | None) -> Sharding:
         if by.lower() not in ("file", "test"):
             raise CiintelError(f"--by must be file or test, not {by!r}.")
         if shards is not None and shards not in range(1, MOST_SHARDS + 1):

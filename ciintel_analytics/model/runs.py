@@ -99,7 +99,7 @@ class RunFacts(Struct, frozen=True, kw_only=True):
     """Why its runner failed, where the reports do not show that."""
     metadata: Pairs = ()
 
-    def over(self, weaker: "RunFacts") -> "RunFacts":
+    def over(self, weaker: RunFacts) -> RunFacts:
         """These facts, and the weaker source's where this one does not say."""
         if weaker == _SILENT or self == _SILENT:
             return self if weaker == _SILENT else weaker
@@ -118,7 +118,7 @@ class Details(Struct, frozen=True):
     loaded_at: datetime
 
     @classmethod
-    def of(cls, columns: Iterable[str], *content: object) -> "Details":
+    def of(cls, columns: Iterable[str], *content: object) -> Details:
         return cls(f"{','.join(sorted(columns))}:{content_id(*content)}", datetime.now(UTC))
 
     @property

@@ -46,7 +46,7 @@ class Policy(Struct, forbid_unknown_fields=True, frozen=True):
     """Like `max_cost_growth`, a share of a trial's tokens on the other side: 0.2 allows a fifth more."""
     max_cost_growth: _Limit = None
 
-    def overridden(self, **flags: object) -> "Policy":
+    def overridden(self, **flags: object) -> Policy:
         given = {key: value for key, value in flags.items() if value is not None}
         try:
             return msgspec.convert(msgspec.structs.asdict(self) | _tidied(given), Policy)

@@ -36,7 +36,7 @@ class Share(NamedTuple):
     takes_unknown: bool = True
 
     @classmethod
-    def of_only(cls, tests: Sequence[tuple[str, str]], files: Sequence[str]) -> "Share":
+    def of_only(cls, tests: Sequence[tuple[str, str]], files: Sequence[str]) -> Share:
         keys = (key_of(*identify(classname, name, None)[1:3]) for classname, name in tests)
         return cls(dict.fromkeys(keys, 1), dict.fromkeys(files, 1), takes_unknown=False)
 

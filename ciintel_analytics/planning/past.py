@@ -31,7 +31,7 @@ class Past(Struct, frozen=True):
     arrivals: pl.DataFrame
     """With lasting_key."""
 
-    def only(self, runs: pl.DataFrame) -> "Past":
+    def only(self, runs: pl.DataFrame) -> Past:
         """As it was known from some of its runs."""
         known = runs["build"].unique().implode()
         had, later = pl.col("build").is_in(known), pl.col("broken_in", "fixed_in")

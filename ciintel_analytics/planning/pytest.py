@@ -62,7 +62,7 @@ class Pytest:
 class _Scope:
     """A module, or a class together with what it inherits from classes in the same file."""
 
-    members: Mapping[str, "_Function | _Scope | ast.expr"]
+    members: Mapping[str, _Function | _Scope | ast.expr]
     decorators: list[range]
     is_unittest: bool
 

@@ -33,7 +33,7 @@ class Tree:
     def read(self, path: str) -> bytes:
         return self._git("cat-file", "blob", self.blobs[path])
 
-    def changes_from(self, base: "Tree") -> list[Change]:
+    def changes_from(self, base: Tree) -> list[Change]:
         """The files whose content differs. A file that only moved has no changed line, and is left out."""
         changes = read_raw(self._git("diff-tree", "-r", "-z", "-M", "--raw", base.sha, self.sha, "--"))
         return [change for change in changes if change.old_blob != change.new_blob]

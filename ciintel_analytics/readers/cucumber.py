@@ -33,8 +33,8 @@ class _Step(Struct):
 
     name: str | None = None
     result: _Result | None = None
-    before: list["_Step"] | None = None
-    after: list["_Step"] | None = None
+    before: list[_Step] | None = None
+    after: list[_Step] | None = None
 
 
 class _Scenario(_Step):

@@ -32,7 +32,7 @@ class _Run(Struct, rename="camel"):
     test_cases: list[_Case] = []
     conversational_test_cases: list[_Case] = []
     test_failed: int | None = None
-    test_run_data: "_Run | None" = None
+    test_run_data: _Run | None = None
 
 
 def read(source: Source) -> list[Report]:

@@ -2,8 +2,9 @@
 
 import math
 import re
-import sys
+import zipfile
 from collections.abc import Iterator, Sequence
+from compression.zstd import ZstdError
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -111,13 +112,6 @@ def read(source: Source) -> list[Report]:
 
 
 def _unzipped(source: Source) -> _Log:
-    if sys.version_info >= (3, 14):
-        import zipfile
-
-        from compression.zstd import ZstdError
-    else:
-        from backports.zstd import ZstdError, zipfile
-
     try:
         with source.open() as stream, zipfile.ZipFile(stream) as archive:
             members = {

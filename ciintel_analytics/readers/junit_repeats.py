@@ -38,7 +38,7 @@ class Suite:
     pytest: bool
 
     @classmethod
-    def inside(cls, parent: "Suite | None", tag: str, attributes: dict[str, str]) -> "Suite":
+    def inside(cls, parent: Suite | None, tag: str, attributes: dict[str, str]) -> Suite:
         root = parent.root if parent else attributes
         name = attributes.get("name", "") if tag == "testsuite" else ""
         hostname = attributes.get("hostname", "") if _SCRIPT.search(name) else ""

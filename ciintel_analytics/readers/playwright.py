@@ -46,7 +46,7 @@ class _Suite(Struct):
     title: str = ""
     file: str = ""
     specs: list[_Spec] = []
-    suites: list["_Suite"] = []
+    suites: list[_Suite] = []
 
 
 class _Stats(Struct, rename="camel"):

@@ -28,7 +28,7 @@ class _Grading(Struct, rename="camel"):
     score: float | None = None
     reason: str | None = None
     assertion: _Assertion | None = None
-    component_results: "list[_Grading | None] | None" = None
+    component_results: list[_Grading | None] | None = None
 
 
 class _Tokens(Struct):

@@ -8,13 +8,12 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import IO, TypeVar
+from typing import IO
 
 import msgspec
 
 from ciintel_analytics.model import limits
 
-T = TypeVar("T")
 HEAD_BYTES = 1 << 16
 
 
@@ -27,14 +26,14 @@ class Source:
     modified: float
     path: str | None = None
     """Set where the file lies on disk as it is."""
-    neighbour: "Callable[[str], Source | None] | None" = None
+    neighbour: Callable[[str], Source | None] | None = None
     """For any other: finds a file of the same folder by its name."""
 
     @classmethod
-    def on_disk(cls, path: str, size: int, modified: float) -> "Source":
+    def on_disk(cls, path: str, size: int, modified: float) -> Source:
         return cls(path, lambda: open(path, "rb"), size, modified, path)
 
-    def beside(self, name: str) -> "Source | None":
+    def beside(self, name: str) -> Source | None:
         if self.path is None:
             return self.neighbour(name) if self.neighbour else None
         path = os.path.join(os.path.dirname(self.path), name)
@@ -75,7 +74,7 @@ class Source:
         if not self.path or self.size > limit:
             self.digest(limit)
 
-    def json(self, shape: type[T]) -> T:
+    def json[T](self, shape: type[T]) -> T:
         """Decode into `shape`. Keys that it does not name, such as transcripts, are skipped unread."""
         with self.open() as stream:
             data = stream.read()
@@ -91,7 +90,7 @@ class Source:
                     raise ValueError(f"line {number} is longer than the limit of {limits.TOKEN_BYTES >> 20} MiB")
                 yield number, line
 
-    def json_lines(self, shape: type[T]) -> Iterator[T]:
+    def json_lines[T](self, shape: type[T]) -> Iterator[T]:
         decoder = msgspec.json.Decoder(shape, strict=False)
         for number, line in self.lines():
             if not line.isspace():
@@ -100,7 +99,7 @@ class Source:
                 except msgspec.DecodeError as error:
                     raise ValueError(f"line {number}: {error}") from None
 
-    def events(self, shape: type[T], sign: re.Pattern[str]) -> Iterator[T]:
+    def events[T](self, shape: type[T], sign: re.Pattern[str]) -> Iterator[T]:
         """JSON lines among other output. A line that cannot be read is damage if it has the `sign` of an event."""
         decoder = msgspec.json.Decoder(shape, strict=False)
         for number, line in self.lines():
@@ -111,7 +110,7 @@ class Source:
                     raise ValueError(f"line {number}: {error}") from None
 
 
-def decode(data: bytes | str, decoder: "msgspec.json.Decoder[T]") -> T:
+def decode[T](data: bytes | str, decoder: msgspec.json.Decoder[T]) -> T:
     """Decode JSON. Neither half a surrogate pair, where JavaScript cut a string, nor Python's NaN loses a report."""
     try:
         return decoder.decode(data)

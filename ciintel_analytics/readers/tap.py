@@ -33,11 +33,11 @@ class _Point:
     depth: int
     notes: list[str] = field(default_factory=list)
     """The YAML block and the comments after it."""
-    cause: "_Point | None" = None
+    cause: _Point | None = None
     """Its first failed subtest."""
 
     @classmethod
-    def of(cls, found: re.Match[str], depth: int) -> "_Point":
+    def of(cls, found: re.Match[str], depth: int) -> _Point:
         text, duration_ms = found[2].strip().removesuffix(" {"), None
         if time := _TIME.search(text):
             text, duration_ms = text[: time.start()], float(time[1]) * (1000 if time[2] == "s" else 1)

@@ -63,7 +63,7 @@ class _Results(Struct):
     eval_name: str | None = None
     timestamp: str | None = None
     config: _Config | None = None
-    baseline_outcome: "_Results | None" = None
+    baseline_outcome: _Results | None = None
 
 
 def read(source: Source) -> list[Report]:

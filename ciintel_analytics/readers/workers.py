@@ -25,7 +25,7 @@ _WORTH_IT_BYTES = 8_000_000
 _MOST_WORKERS = 8
 
 
-def read_ahead(sources: Sequence[Source]) -> Generator[Parsed | None, None, None]:
+def read_ahead(sources: Sequence[Source]) -> Generator[Parsed | None]:
     """For each source in turn, its reports. None leaves it to the caller: it is no report, damaged, or one of few."""
     batches: list[list[tuple[bytes, int]]] = []
     total = weight = 0
@@ -58,7 +58,7 @@ def read_ahead(sources: Sequence[Source]) -> Generator[Parsed | None, None, None
             yield from parsed
 
 
-def _start(stack: ExitStack) -> "subprocess.Popen[bytes]":
+def _start(stack: ExitStack) -> subprocess.Popen[bytes]:
     worker = stack.enter_context(
         subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],

@@ -14,23 +14,23 @@ Grammar = Mapping[str, Collection[str]]
 class Element(Struct, gc=False):
     tag: str
     attributes: dict[str, str]
-    children: list["Element"] = []
+    children: list[Element] = []
     text: str = ""
 
     def get(self, attribute: str) -> str:
         return self.attributes.get(attribute, "")
 
-    def all(self, tag: str) -> list["Element"]:
+    def all(self, tag: str) -> list[Element]:
         return [child for child in self.children if child.tag == tag]
 
-    def first(self, *path: str) -> "Element":
+    def first(self, *path: str) -> Element:
         """The first element down this path, or an empty one."""
         for child in self.children:
             if child.tag == path[0]:
                 return child.first(*path[1:]) if path[1:] else child
         return _NOTHING
 
-    def descendants(self, tag: str) -> Iterator["Element"]:
+    def descendants(self, tag: str) -> Iterator[Element]:
         """The outermost elements with this tag."""
         for child in self.children:
             if child.tag == tag:

@@ -37,7 +37,7 @@ class Ran:
     gate: GateReport | None
 
     @classmethod
-    def of(cls, done: "Done") -> "Ran":
+    def of(cls, done: Done) -> Ran:
         results, errors, retried, code, wall_ms = done.attempts
         said = [f"{scope}: {text}" if scope not in ("", FAILED_RUNNER) else text for scope, text in errors]
         gate = GateReport(**vars(done.verdict)) if done.verdict is not None else None

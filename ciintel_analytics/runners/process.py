@@ -65,7 +65,7 @@ def show(data: bytes, stream: TextIO) -> None:
 
 def _started(
     command: Sequence[str], env: Mapping[str, str], out: Listener | None, err: Listener | None
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     """In a session of its own, so that a terminal's Ctrl-C reaches it once, through us, and its children too."""
     try:
         return subprocess.Popen(

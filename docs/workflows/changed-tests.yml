@@ -17,8 +17,15 @@ jobs:
       pytest: ${{ steps.select.outputs.pytest }}
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6 # only for this tool, so the project keeps its own
+        id: python
+        with:
+          python-version: "3.15"
+          update-environment: false
       - name: Install
-        run: pipx install "$CIINTEL_SOURCE"
+        env:
+          PYTHON: ${{ steps.python.outputs.python-path }}
+        run: pipx install --python "$PYTHON" "$CIINTEL_SOURCE"
       - name: Select
         id: select
         run: ciintel-analytics select --github-actions
@@ -31,7 +38,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - name: Install the project
         run: |
           python -m pip install -e . pytest

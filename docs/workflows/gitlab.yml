@@ -1,14 +1,14 @@
 # Written by `ciintel-analytics init`. Runs the tests, gates each merge request, and reports on a schedule.
 .ciintel:
-  image: python:3
+  image: python:3.15
   variables:
     CIINTEL_SOURCE: "git+https://example.com/ciintel-analytics@COMMIT"
     REPORTS: ciintel-reports
     GIT_DEPTH: "200" # back to the last recorded commit, so that the gate sees deleted and moved tests
   before_script:
     - command -v pipx || { apt-get update -qq && apt-get install -y -qq git pipx; }
-    - export PIPX_BIN_DIR=/usr/local/bin
-    - pipx install "$CIINTEL_SOURCE"
+    # uv fetches the Python that this tool needs, where the project's image has another.
+    - UV_TOOL_BIN_DIR=/usr/local/bin pipx run uv tool install --python 3.15 "$CIINTEL_SOURCE"
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"
       when: never
@@ -24,7 +24,7 @@
 ciintel-test-pytest:
   extends: .ciintel
   stage: test
-  image: "python:3.13"
+  image: "python:3.15"
   script:
     - |
       # First, so that a job that dies still shows.

@@ -32,8 +32,15 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0
+      - uses: actions/setup-python@v6 # only for this tool, so the project keeps its own
+        id: python
+        with:
+          python-version: "3.15"
+          update-environment: false
       - name: Install
-        run: pipx install "$CIINTEL_SOURCE"
+        env:
+          PYTHON: ${{ steps.python.outputs.python-path }}
+        run: pipx install --python "$PYTHON" "$CIINTEL_SOURCE"
       - name: Fetch and compact
         env:
           CIINTEL_DB: ciintel-history/

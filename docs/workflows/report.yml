@@ -25,8 +25,15 @@ jobs:
             git fetch --quiet --depth=1 origin refs/heads/test-history
             git archive FETCH_HEAD | tar -x -C ciintel-history
           fi
+      - uses: actions/setup-python@v6 # only for this tool, so the project keeps its own
+        id: python
+        with:
+          python-version: "3.15"
+          update-environment: false
       - name: Install
-        run: pipx install "$CIINTEL_SOURCE"
+        env:
+          PYTHON: ${{ steps.python.outputs.python-path }}
+        run: pipx install --python "$PYTHON" "$CIINTEL_SOURCE"
       - name: Report
         env:
           CIINTEL_DB: ciintel-history/

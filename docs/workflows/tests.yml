@@ -30,8 +30,15 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 2
+      - uses: actions/setup-python@v6 # only for this tool, so the project keeps its own
+        id: python
+        with:
+          python-version: "3.15"
+          update-environment: false
       - name: Install
-        run: pipx install "$CIINTEL_SOURCE"
+        env:
+          PYTHON: ${{ steps.python.outputs.python-path }}
+        run: pipx install --python "$PYTHON" "$CIINTEL_SOURCE"
       - name: Describe the run # first, so that a shard that dies still shows
         run: |
           mkdir "$REPORTS"
@@ -46,7 +53,7 @@ jobs:
           fi
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - name: Install the project
         run: |
           python -m pip install -e . pytest
@@ -90,8 +97,15 @@ jobs:
           path: ciintel-reports
           run-id: ${{ github.run_id }} # with the token, this also finds the shards of earlier attempts
           github-token: ${{ github.token }}
+      - uses: actions/setup-python@v6 # only for this tool, so the project keeps its own
+        id: python
+        with:
+          python-version: "3.15"
+          update-environment: false
       - name: Install
-        run: pipx install "$CIINTEL_SOURCE"
+        env:
+          PYTHON: ${{ steps.python.outputs.python-path }}
+        run: pipx install --python "$PYTHON" "$CIINTEL_SOURCE"
       - name: Gate
         env:
           CIINTEL_DB: ciintel-history/
@@ -122,8 +136,15 @@ jobs:
           path: ciintel-reports
           run-id: ${{ github.run_id }} # with the token, this also finds the shards of earlier attempts
           github-token: ${{ github.token }}
+      - uses: actions/setup-python@v6 # only for this tool, so the project keeps its own
+        id: python
+        with:
+          python-version: "3.15"
+          update-environment: false
       - name: Install
-        run: pipx install "$CIINTEL_SOURCE"
+        env:
+          PYTHON: ${{ steps.python.outputs.python-path }}
+        run: pipx install --python "$PYTHON" "$CIINTEL_SOURCE"
       - name: Record
         env:
           CIINTEL_DB: ciintel-history/

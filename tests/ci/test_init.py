@@ -145,7 +145,7 @@ def test_actionlint_accepts_the_workflows(repo, cli, flags):
 
 
 def test_the_manuals_workflows_are_what_init_writes(repo, cli):
-    repo.commit({"pyproject.toml": "[project]", "test_a.py": "", ".python-version": "3.13"})
+    repo.commit({"pyproject.toml": "[project]", "test_a.py": "", ".python-version": "3.15"})
     for system in ("github", "gitlab"):
         cli("init", system, "--changed-tests", "--source", "git+https://example.com/ciintel-analytics@COMMIT")
     written = {path.name.removeprefix("ciintel-"): path.read_text() for path in TESTS.parent.iterdir()}

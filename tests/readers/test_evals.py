@@ -3,7 +3,7 @@
 import io
 import json
 import shutil
-import sys
+import zipfile
 from pathlib import Path
 
 import polars as pl
@@ -11,11 +11,6 @@ import pytest
 from stories import errors, outcomes, waza, write
 
 from ciintel_analytics import CiintelError
-
-if sys.version_info >= (3, 14):
-    import zipfile
-else:
-    from backports.zstd import zipfile
 
 REPLY = "words that only the model said"
 

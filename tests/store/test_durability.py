@@ -203,7 +203,7 @@ def endless_tag():
 
 
 def deep_json():
-    return write("big.json", '{"numTotalTests": 1, "x": ' + "[" * 100_000 + "]" * 100_000 + "}")
+    return write("big.json", '{"numTotalTests": 1, "x": ' + "[" * 2_000_000 + "]" * 2_000_000 + "}")
 
 
 def countless_retries():

@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from msgspec import Struct
 
 from ciintel_analytics.ci.apis.client import Api
 
-_Given = TypeVar("_Given")
-_Made = TypeVar("_Made")
 CONNECTIONS = 8
 
 
@@ -73,7 +71,7 @@ def matches(patterns: Sequence[str], *names: object) -> bool:
     return not patterns or any(fnmatch.filter(spelled, pattern.lower().replace("[", "[[]")) for pattern in patterns)
 
 
-def side_by_side(work: Callable[[_Given], _Made], items: Iterable[_Given]) -> Iterator[_Made]:
+def side_by_side[Given, Made](work: Callable[[Given], Made], items: Iterable[Given]) -> Iterator[Made]:
     """In order. An error or an interruption does not wait for the rest."""
     pool = ThreadPoolExecutor(CONNECTIONS)
     try:

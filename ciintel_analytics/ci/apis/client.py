@@ -179,7 +179,7 @@ class Api:
             return (
                 self._hidden(str(msgspec.json.decode(reply.read())["message"]))[:200] if self._is_own(reply.url) else ""
             )
-        except (msgspec.DecodeError, KeyError, TypeError):
+        except msgspec.DecodeError, KeyError, TypeError:
             return ""
 
     def _hidden(self, text: str) -> str:

@@ -85,7 +85,7 @@ class _Link(Struct):
 
 class _Child(Struct):
     child: _Link | None = None
-    result: "_Report | None" = None
+    result: _Report | None = None
 
 
 class _Report(Struct, rename="camel"):

@@ -24,6 +24,10 @@ def public_source() -> str | None:
     return (f"{vcs['vcs']}+{url.geturl()}@{vcs['commit_id']}" if vcs else url.geturl()) + inner
 
 
+def least_python() -> str:
+    return distribution(_NAME).metadata["Requires-Python"].removeprefix(">=")
+
+
 def wheel() -> tuple[str, bytes]:
     """The installed package as a wheel's name and content, less the demo's data."""
     installed = distribution(_NAME)

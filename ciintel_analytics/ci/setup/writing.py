@@ -107,7 +107,7 @@ def rendered(system: str, stacks: Sequence[Stack], choices: Choices) -> dict[str
     secrets = _SECRETS[choices.bucket.partition("://")[0]] if choices.bucket else ()
     pattern = re.sub(r"[+!]", r"\\\g<0>", choices.branch or "")
     values = choices._asdict() | {"stacks": stacks, "secrets": secrets, "signature": _SIGNATURE, "branch": pattern}
-    templates.globals |= values
+    templates.globals |= values | {"python": source.least_python()}
     return {name: templates.get_template(name).render() for name in names}
 
 

@@ -28,7 +28,7 @@ class Spool:
 
     @classmethod
     @contextmanager
-    def at(cls, root: Path) -> Iterator["Spool"]:
+    def at(cls, root: Path) -> Iterator[Spool]:
         try:
             root.mkdir(0o700, parents=True, exist_ok=True)
             with FileLock(root / ".lock", limits.LOCK_SECONDS):

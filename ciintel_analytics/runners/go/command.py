@@ -35,7 +35,7 @@ class Command(NamedTuple):
     """What follows the packages. The test binaries' own arguments are among it."""
 
     @classmethod
-    def of(cls, words: Sequence[str]) -> "Command":
+    def of(cls, words: Sequence[str]) -> Command:
         at = place_of_test(words)
         if at is None:
             raise CiintelError("For Go, the command must hold `go test`. For a wrapper, write a command template.")

@@ -40,7 +40,7 @@ class Span(NamedTuple):
     builds: frozenset[str]
 
     @classmethod
-    def of(cls, runs: pl.DataFrame) -> "Span":
+    def of(cls, runs: pl.DataFrame) -> Span:
         times = runs.select(pl.coalesce("started_at", "seen_at").dt.strftime("%Y%m%dT%H%M%S").sort()).to_series()
         first, last = times.drop_nulls().gather([0, -1]) if times.count() else ["00000000T000000"] * 2
         return cls(first, last, frozenset(content_id(name)[:8] for name in runs["run"].unique()))

@@ -1,6 +1,6 @@
 <<= signature =>>. Runs the tests, gates each merge request, and reports on a schedule.
 .ciintel:
-  image: python:3
+  image: python:<<= python =>>
   variables:
     CIINTEL_SOURCE: <<= source | quoted =>>
 <% if bucket %>
@@ -10,8 +10,8 @@
     GIT_DEPTH: "200" # back to the last recorded commit, so that the gate sees deleted and moved tests
   before_script:
     - command -v pipx || { apt-get update -qq && apt-get install -y -qq git pipx; }
-    - export PIPX_BIN_DIR=/usr/local/bin
-    - pipx install "$CIINTEL_SOURCE"
+    # uv fetches the Python that this tool needs, where the project's image has another.
+    - UV_TOOL_BIN_DIR=/usr/local/bin pipx run uv tool install --python <<= python =>> "$CIINTEL_SOURCE"
   rules:
     - if: $CI_PIPELINE_SOURCE == "schedule"
       when: never

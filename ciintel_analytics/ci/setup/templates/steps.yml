@@ -10,8 +10,15 @@ env:
 <% endmacro %>
 
 <% macro install() %>
+      - uses: actions/setup-python@v6 # only for this tool, so the project keeps its own
+        id: python
+        with:
+          python-version: "<<= python =>>"
+          update-environment: false
       - name: Install
-        run: pipx install "$CIINTEL_SOURCE"
+        env:
+          PYTHON: ${{ steps.python.outputs.python-path }}
+        run: pipx install --python "$PYTHON" "$CIINTEL_SOURCE"
 <% endmacro %>
 
 <% macro toolchain(stack, condition=None) %>
