@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 from msgspec.structs import asdict
@@ -19,9 +19,8 @@ from ciintel_analytics.model.secrets import MASK
 from ciintel_analytics.store import access, schema
 from ciintel_analytics.store.database import Database, used
 from ciintel_analytics.store.tables import SUMMARIES
-
-if TYPE_CHECKING:
-    from ciintel_analytics.analysis.spark import Cluster
+lazy from ciintel_analytics.analysis.spark import Cluster
+lazy from ciintel_analytics.store.export.reading import reading
 
 Parameters = Mapping[str, Any]
 _ORDERED = ("run_order", "commit_line")
@@ -150,8 +149,6 @@ class Session:
 def opened(location: str, default_branch: str | None, spark: Any = None) -> Iterator[Session]:
     """A session on a store or an export. With `spark`, a session or True, the big tables stay on the cluster."""
     if spark:
-        from ciintel_analytics.analysis.spark import Cluster
-
         if Path(location).is_file():
             raise CiintelError(
                 f"Spark reads an export, and {location} is a store. Run `export FOLDER`, then --db FOLDER."
@@ -159,12 +156,7 @@ def opened(location: str, default_branch: str | None, spark: Any = None) -> Iter
         with Database() as database, Cluster.on(location, spark, database) as cluster:
             yield Session(database, _SUMMARIES, default_branch, cluster)
         return
-    if "://" in location or Path(location).is_dir():
-        from ciintel_analytics.store.export.reading import reading
-
-        opening = reading(location)
-    else:
-        opening = access.reading(Path(location))
+    opening = reading(location) if "://" in location or Path(location).is_dir() else access.reading(Path(location))
     with opening as database:
         yield Session(database, _SUMMARIES, default_branch)
 

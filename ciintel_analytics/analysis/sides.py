@@ -32,6 +32,7 @@ from ciintel_analytics.store.known import under_stored_names
 from ciintel_analytics.store.readback import as_load
 from ciintel_analytics.store.scratch import Scratch, has_grades, is_plain
 from ciintel_analytics.store.tables import ERRORS, GRADES, SHARDS
+lazy from ciintel_analytics.ingest.assemble import assemble
 
 _METADATA = "SELECT run_id, key, value FROM metadata_facts JOIN wanted_runs USING (run_key)"
 _CHANGES = "SELECT run_id, path, old_path, added, deleted FROM change_facts JOIN wanted_runs USING (run_key)"
@@ -89,8 +90,6 @@ class Sides(Struct, frozen=True):
             ) from None
 
     def _read(self, given: Input, job: Job | None) -> list[Load]:
-        from ciintel_analytics.ingest.assemble import assemble
-
         load = assemble([given], replace(self.flags, chooses=True), job)
         loads = [replace(load, runs=tuple(run for run in load.runs if not run.control)), *map(load_of, load.exports)]
         runs = [run for load in loads for run in load.runs]

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from ciintel_analytics.ci import variables
 from ciintel_analytics.git.checkout import Checkout
+lazy from ciintel_analytics.ci.metadata import checkout
 
 
 class Job:
@@ -17,6 +18,4 @@ class Job:
         """What `metadata` would print, less the diff."""
         if self.checkout.repo is None and variables.detect() is None:
             return {}
-        from ciintel_analytics.ci.metadata import checkout
-
         return checkout(self.checkout.path)

@@ -19,6 +19,7 @@ from ciintel_analytics.cli.options import (
     open_history,
     pair,
 )
+lazy from ciintel_analytics.cli.output import say, show, show_fetched
 
 _Before = Annotated[
     str | None, Option(metavar="WHEN", help="Drop runs before a date, or older than a span such as 90d.")
@@ -46,8 +47,6 @@ def ingest(
     repo: Repo = ".",
 ) -> None:
     """Load test results. The content decides the format."""
-    from ciintel_analytics.cli.output import say
-
     with ProgressLine() as progress:
         summary = open_history(db, repo).ingest(
             *paths,
@@ -90,8 +89,6 @@ def fetch(
 
     It can be stopped and run again at any time, and downloads only what is new.
     """
-    from ciintel_analytics.cli.output import show_fetched
-
     with ProgressLine() as progress:
         fetched = open_history(db, repo).fetch(
             system,
@@ -118,8 +115,6 @@ def backfill(
     repo: Repo = ".",
 ) -> None:
     """Load a repository's commits and changed files."""
-    from ciintel_analytics.cli.output import say
-
     with ProgressLine() as progress:
         summary = open_history(db, repo).backfill(since=since, progress=progress)
     say(summary)
@@ -140,16 +135,12 @@ def report(
     engine: Engine = "duckdb",
 ) -> None:
     """Write what changed, as one HTML or Markdown file."""
-    from ciintel_analytics.cli.output import say
-
     written = open_history(db, repo, engine).report(output, since=since, suite=suite, variant=variant, branch=branch)
     say(f"Wrote {written}.")
 
 
 def export(folder: Annotated[str, Argument(help="A folder, or an s3://, gs:// or az:// URL.")], db: Db = None) -> None:
     """Write the history as Parquet, which ingest reads back."""
-    from ciintel_analytics.cli.output import say
-
     with ProgressLine() as progress:
         exported = open_history(db).export(folder, progress=progress)
     say(exported)
@@ -167,8 +158,6 @@ def compact(
 
     Other jobs can go on reading and writing meanwhile.
     """
-    from ciintel_analytics.cli.output import say
-
     with ProgressLine() as progress:
         done = open_history(db, repo).compact(place, before=before, drop_broken=drop_broken, yes=yes, progress=progress)
     say(done)
@@ -184,8 +173,6 @@ def prune(
     db: Db = None,
 ) -> None:
     """Drop old or mistaken runs, and give the space back."""
-    from ciintel_analytics.cli.output import show
-
     runs = open_history(db).prune(before=before, run=run or (), suite=suite, variant=variant, yes=yes)
     if len(runs) or format != "table":
         show(runs, "runs", format, None)

@@ -8,15 +8,15 @@ from typing import Annotated
 from typer import Argument
 
 import ciintel_analytics
+lazy from ciintel_analytics.cli.output import say, show
+lazy from ciintel_analytics.render.gate import human
+lazy from ciintel_analytics.render.terminal import paint, width
 
 _NEXT = ("regressions --all", "test refund_partial", "failures", "reliability", "gate --current pr-214 -f markdown")
 
 
 def demo(folder: Annotated[str, Argument(help="Where the demo keeps its store and report.")] = "ciintel-demo") -> None:
     """Everything at once, on a synthetic history."""
-    from ciintel_analytics.cli.output import say, show
-    from ciintel_analytics.render.gate import human
-    from ciintel_analytics.render.terminal import paint, width
 
     def heading(text: str) -> None:
         print("\n" + paint(f"── {text} ".ljust(min(width(), 80), "─"), "bold"))

@@ -2,7 +2,7 @@
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Context, Exit, Option
 
@@ -24,9 +24,9 @@ from ciintel_analytics.cli.options import (
     open_history,
 )
 from ciintel_analytics.model.errors import CiintelError, log
-
-if TYPE_CHECKING:
-    from ciintel_analytics.gate.verdict import Verdict
+lazy from ciintel_analytics.cli.output import say, show, show_backtest, show_replayed_plans
+lazy from ciintel_analytics.gate.verdict import Verdict
+lazy from ciintel_analytics.render import gate as render
 
 _SIDE = "A file, a folder or a stored run."
 _ACTIONS = "allow|warn|fail"
@@ -115,8 +115,6 @@ def gate(
 
 
 def show_verdict(report: Verdict, format: str) -> None:
-    from ciintel_analytics.render import gate as render
-
     formats = {"human": render.human, "json": render.as_json, "markdown": render.as_markdown}
     print(formats.get(format, render.annotations)(report))
     if format == "github-actions" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
@@ -148,8 +146,6 @@ def backtest(
 
     Each is judged only by the builds before it. Run this before you make the gate a required check, or set a budget.
     """
-    from ciintel_analytics.cli.output import show_backtest, show_replayed_plans
-
     if chart and not chart.lower().endswith((".html", ".htm")):
         raise CiintelError(f"{chart}: a chart is written as .html. Give it that ending.")
     replay = partial(
@@ -176,8 +172,6 @@ def quarantine(context: Context, format: Format = "table", db: Db = None, repo: 
 
 def entries(format: Format = "table", db: Db = None, repo: Repo = ".") -> None:
     """List the entries."""
-    from ciintel_analytics.cli.output import show
-
     show(open_history(db, repo).quarantine.list(), "quarantine", format, 0)
 
 
@@ -191,8 +185,6 @@ def add(
     repo: Repo = ".",
 ) -> None:
     """Mute a test in ciintel.toml."""
-    from ciintel_analytics.cli.output import say
-
     muted = open_history(db, repo).quarantine
     last_day = muted.add(test, reason=reason, expires=expires, suite=suite, variant=variant)
     say(f"Muted {test} until {last_day}. Commit {os.path.relpath(muted.path)} to share that.")
@@ -205,16 +197,12 @@ def remove(
     repo: Repo = ".",
 ) -> None:
     """Release a test."""
-    from ciintel_analytics.cli.output import say
-
     open_history(db, repo).quarantine.remove(test, variant=variant)
     say(f"Released {test}.")
 
 
 def suggest(format: Format = "table", db: Db = None, repo: Repo = ".") -> None:
     """Which tests are worth muting, and which can be released?"""
-    from ciintel_analytics.cli.output import show
-
     show(open_history(db, repo).quarantine.suggest(), "suggestions", format, 0)
 
 

@@ -9,6 +9,10 @@ from typer import Option
 
 from ciintel_analytics.cli.options import pair
 from ciintel_analytics.model.errors import log
+lazy import ciintel_analytics
+lazy from ciintel_analytics.ci.metadata import metadata as collect
+lazy from ciintel_analytics.planning import edited
+lazy from ciintel_analytics.render.selection import publish
 
 _Verbose = Annotated[bool, Option("--verbose", "-v", help="Say how the base was resolved.")]
 
@@ -31,8 +35,6 @@ def metadata(
 
     Prints one JSON object, which can be saved as run.json.
     """
-    from ciintel_analytics.ci.metadata import metadata as collect
-
     if verbose:
         log.setLevel(logging.INFO)
     own = dict(map(pair, pairs or []))
@@ -67,9 +69,6 @@ def select(
 
     With no output flag, prints the summary.
     """
-    from ciintel_analytics.planning import edited
-    from ciintel_analytics.render.selection import publish
-
     if verbose:
         log.setLevel(logging.INFO)
     selection = edited.select(
@@ -83,8 +82,6 @@ def select(
         language=language,
     )
     if record:
-        import ciintel_analytics
-
         ciintel_analytics.open(db).record_selection(selection)
     if not (out_matrix or out_pytest or out_summary or github_actions):
         out_summary = "-"

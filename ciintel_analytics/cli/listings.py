@@ -1,6 +1,7 @@
 """The commands that list rows."""
 
 from typing import Annotated, Literal
+lazy import sys
 
 from typer import Argument, Option
 
@@ -17,6 +18,7 @@ from ciintel_analytics.cli.options import (
     listing,
     open_history,
 )
+lazy from ciintel_analytics.cli.output import show
 
 _ByGrader = Annotated[bool, Option("--by-grader", help="A row for each of an eval's graders.")]
 
@@ -111,9 +113,5 @@ def sql(
     repo: Repo = ".",
 ) -> None:
     """Anything else, read-only."""
-    import sys
-
-    from ciintel_analytics.cli.output import show
-
     rows = open_history(db, repo).sql(sys.stdin.read() if query == "-" else query)
     show(rows.head(limit or len(rows)), None, format, limit)

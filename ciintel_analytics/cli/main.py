@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, NoReturn
+lazy from importlib.metadata import version
 
 import typer
 
@@ -36,8 +37,6 @@ _SPELLED_OUT |= {f"{_SWITCH}={word}": "--no-golden-must-pass" for word in ("fals
 
 def _version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         print(PROGRAM, version(PROGRAM))
         raise typer.Exit
 

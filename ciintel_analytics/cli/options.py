@@ -3,15 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 import ciintel_analytics
 from ciintel_analytics.model.errors import CiintelError
-
-if TYPE_CHECKING:
-    from ciintel_analytics.history.core import History
+lazy from ciintel_analytics.cli.output import show_listing
+lazy from ciintel_analytics.history.core import History
 
 Db = Annotated[
     str | None,
@@ -71,8 +70,6 @@ def listing(declaration: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(declaration)
     def command(*, format: str, show_sql: bool, db: str | None, repo: str, engine: str, **flags: Any) -> None:
-        from ciintel_analytics.cli.output import show_listing
-
         history, question = open_history(db, repo, engine), declaration.__name__
         arguments = flags.pop("runs", ())
         if show_sql:

@@ -5,7 +5,7 @@ import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -14,10 +14,12 @@ from ciintel_analytics.model.runs import DEFAULT_SUITE
 from ciintel_analytics.render import cells, tables, terminal
 from ciintel_analytics.render.listings import LISTINGS
 from ciintel_analytics.render.text import printable
-
-if TYPE_CHECKING:
-    from ciintel_analytics.ingest.fetching.tally import Fetched
-    from ciintel_analytics.model.plans import Sharding
+lazy from ciintel_analytics.gate.backtest import summary
+lazy from ciintel_analytics.ingest.fetching.tally import Fetched
+lazy from ciintel_analytics.model.plans import Sharding
+lazy from ciintel_analytics.render.pages import write_chart
+lazy from ciintel_analytics.render.plans import about_plan
+lazy from ciintel_analytics.render.plots.plans import caught_by_budget
 
 _TABLE_ROWS, _FETCHED_ROWS, _BAR = 25, 10, 10
 
@@ -67,8 +69,6 @@ def show_fetched(fetched: Fetched) -> None:
 
 def show_backtest(builds: pl.DataFrame, only_summary: bool, format: str) -> None:
     """People get the counts, and then the builds that did not simply pass."""
-    from ciintel_analytics.gate.backtest import summary
-
     if only_summary or format in ("json", "csv"):
         show(summary(builds) if only_summary else builds, "backtest_summary" if only_summary else "backtest", format, 0)
         return
@@ -86,16 +86,11 @@ def show_replayed_plans(rows: pl.DataFrame, format: str, chart: str | None) -> N
     if format == "table" and len(rows):
         say("A plan can run more than its budget: edited tests always run, and all do where `run_all_on` matches.")
     if chart:
-        from ciintel_analytics.render.pages import write_chart
-        from ciintel_analytics.render.plots.plans import caught_by_budget
-
         write_chart(Path(chart), caught_by_budget(rows).to_dict())
 
 
 def show_plan(plan: pl.DataFrame, sharding: Sharding, format: str, limit: int | None) -> None:
     """People get the selected tests, and then the totals. For programs, the totals go to stderr."""
-    from ciintel_analytics.render.plans import about_plan
-
     rows = plan.filter(shard=sharding.shard) if sharding.shard else plan
     totals = about_plan(plan, sharding.shards)
     if format in ("json", "csv"):

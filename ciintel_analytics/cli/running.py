@@ -17,6 +17,10 @@ from ciintel_analytics.cli.options import (
     open_history,
     pair,
 )
+lazy from ciintel_analytics.cli.gate import show_verdict
+lazy from ciintel_analytics.cli.output import show_plan
+lazy from ciintel_analytics.model.plans import Sharding
+lazy from ciintel_analytics.render.text import printable
 
 _Budget = Annotated[
     str | None, Option(metavar="SHARE|TIME", help="A share of the suite's time, such as 25%, or a time, such as 10m.")
@@ -51,9 +55,6 @@ def plan(
     engine: Engine = "duckdb",
 ) -> None:
     """Which tests is this change likeliest to break, for their time, and in which shard?"""
-    from ciintel_analytics.cli.output import show_plan
-    from ciintel_analytics.model.plans import Sharding
-
     sharding = Sharding.of(shards, by, shard)
     rows = open_history(db, repo, engine).plan(
         changed=changed, budget=budget, shards=shards, by=by, base=base, record=record, suite=suite, variant=variant
@@ -91,9 +92,6 @@ def run(
     It knows pytest, go test, Jest and Vitest. For another runner, write {report}, {files:GLOB} and {name} in the
     command. Exit 0 if every test ends up passing, 1 if not, and 3 if the tests could not be run.
     """
-    from ciintel_analytics.cli.gate import show_verdict
-    from ciintel_analytics.render.text import printable
-
     ran = open_history(db, repo).run(
         command,
         budget=budget,

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from ciintel_analytics.cli.options import Repo, open_history
+lazy from ciintel_analytics.cli.output import say
+lazy from ciintel_analytics.model.errors import CiintelError
 
 
 def init(
@@ -24,9 +26,6 @@ def init(
     repo: Repo = ".",
 ) -> None:
     """Set up CI: run the tests, gate each change, and keep the history."""
-    from ciintel_analytics.cli.output import say
-    from ciintel_analytics.model.errors import CiintelError
-
     if db and "://" not in db:
         raise CiintelError(
             "For init, --db is a bucket that CI can reach, such as s3://BUCKET/history. Or leave it out."

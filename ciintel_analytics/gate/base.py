@@ -17,6 +17,7 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.runs import Run
 from ciintel_analytics.store.commits import linking
+lazy from ciintel_analytics.git.repository import find_ref, fork_point
 
 _END_OF_TIME = 1 << 62
 
@@ -94,8 +95,6 @@ def _fork(session: Session, run: Run, checkout: Checkout, given: str | None) -> 
     if run.fork_point and (not given or (merge_of_request and _short(given) == _short(from_ci))):
         return _short(named), run.fork_point
     if checkout.repo:
-        from ciintel_analytics.git.repository import find_ref, fork_point
-
         ref = find_ref(checkout.repo, given) if given else None
         if (ref or not given) and run.commit_sha and checkout.resolve(run.commit_sha):
             ref, fork = fork_point(checkout.repo, run.commit_sha, ref, from_ci)

@@ -4,17 +4,18 @@ from collections.abc import Container, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
+lazy import pygit2
 
 from ciintel_analytics.model import settings
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.model.runs import ChangedFile
-
-if TYPE_CHECKING:
-    import pygit2
+lazy from ciintel_analytics.git.changes import between
+lazy from ciintel_analytics.git.commits import changed_files, walk
+lazy from ciintel_analytics.git.mainline import not_before_head
+lazy from ciintel_analytics.git.repository import is_edited, open_repository, read_file, resolve, tracked_files
 
 
 class Checkout:
@@ -42,22 +43,16 @@ class Checkout:
     def repo(self) -> pygit2.Repository | None:
         if not (self.path / "HEAD").exists() and not (self.folders[-1] / ".git").exists():
             return None
-        from ciintel_analytics.git.repository import open_repository
-
         return open_repository(self.path)
 
     def resolve(self, revision: str) -> str | None:
         if self.repo is None:
             return None
-        from ciintel_analytics.git.repository import resolve
-
         return resolve(self.repo, revision)
 
     def is_edited(self, commit: str) -> bool:
         if self.repo is None:
             return False
-        from ciintel_analytics.git.repository import is_edited
-
         return is_edited(self.repo, commit)
 
     def edited_paths(self) -> list[str]:
@@ -68,8 +63,6 @@ class Checkout:
         """Those of the commits that HEAD descends from, and those that it is known not to."""
         if self.repo is None:
             return [], []
-        from ciintel_analytics.git.mainline import not_before_head
-
         held = [sha for sha in shas if len(sha) == 40 and self.resolve(sha)]
         later = not_before_head(self.repo, held)
         return [sha for sha in held if sha not in later], [sha for sha in held if sha in later]
@@ -77,24 +70,18 @@ class Checkout:
     def tracked_files(self) -> list[str]:
         if self.repo is None:
             return []
-        from ciintel_analytics.git.repository import tracked_files
-
         return tracked_files(self.repo)
 
     def ancestry(
         self, tips: Iterable[str], known: Container[str], since: datetime | None = None, margin: int = 0
     ) -> pl.DataFrame:
         assert self.repo is not None
-        from ciintel_analytics.git.commits import walk
-
         return walk(self.repo, tips, known, since, margin)
 
     def read(self, commit: str, path: str) -> str | None:
         """The text of a file in a commit. None where it has no such file, or the clone lacks it."""
         if self.repo is None:
             return None
-        from ciintel_analytics.git.repository import read_file
-
         return read_file(self.repo, commit, path)
 
     def changes(self, base: str, head: str) -> tuple[ChangedFile, ...] | None:
@@ -102,12 +89,8 @@ class Checkout:
         old, new = self.resolve(base), self.resolve(head)
         if not (self.repo and old and new):
             return None
-        from ciintel_analytics.git.changes import between
-
         return () if old == new else between(self.repo, old, new)
 
     def changed_files(self, shas: Sequence[str], progress: Progress = silent) -> pl.DataFrame:
         assert self.repo is not None
-        from ciintel_analytics.git.commits import changed_files
-
         return changed_files(self.repo, shas, progress)

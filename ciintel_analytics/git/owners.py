@@ -11,6 +11,7 @@ from ciintel_analytics.git.codeowners import CodeOwners, has_sections
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.source_files import SourceFiles
+lazy from ciintel_analytics.git.repository import forge_url
 
 _GITHUB_PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 _GITLAB_PLACES = ("CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
@@ -45,8 +46,6 @@ def _rules(root: Path, checkout: Checkout) -> CodeOwners:
     """The forge shows in the remote's name, else in where the file lies or how it is written, else in the CI file."""
     host = ""
     if checkout.repo:
-        from ciintel_analytics.git.repository import forge_url
-
         host = urlsplit(forge_url(checkout.repo) or "").netloc
     places = (*_GITLAB_PLACES, *_PLACES) if "gitlab" in host else _PLACES
     place = next(place for place in places if (root / place).is_file())

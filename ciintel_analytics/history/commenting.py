@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ciintel_analytics.model.errors import CiintelError
-
-if TYPE_CHECKING:
-    from ciintel_analytics.render.gate_report import GateReport
+lazy from ciintel_analytics.ci.commenting import comment
+lazy from ciintel_analytics.render.gate import as_markdown, error_as_markdown
+lazy from ciintel_analytics.render.gate_report import GateReport
 
 
 def commenting[**Arguments](gate: Callable[Arguments, GateReport]) -> Callable[Arguments, GateReport]:
@@ -18,9 +18,6 @@ def commenting[**Arguments](gate: Callable[Arguments, GateReport]) -> Callable[A
         given: dict[str, Any] = keywords
         if not given.get("comment"):
             return gate(*arguments, **keywords)
-        from ciintel_analytics.ci.commenting import comment
-        from ciintel_analytics.render.gate import as_markdown, error_as_markdown
-
         try:
             report = gate(*arguments, **keywords)
         except Exception as error:

@@ -1,9 +1,9 @@
-"""History: what can be asked of a store, beside `listings`, `keeping` and `running`. Methods import what they need."""
+"""History: what can be asked of a store, beside `listings`, `keeping` and `running`."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 from msgspec.structs import replace
@@ -22,13 +22,22 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.periods import When
 from ciintel_analytics.model.plans import Allowance, Budget
 from ciintel_analytics.model.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from ciintel_analytics.ci.setup.writing import SetUp
-    from ciintel_analytics.history.charts import Charts
-    from ciintel_analytics.history.quarantine import Quarantine
-    from ciintel_analytics.model.selection import Selection
-    from ciintel_analytics.render.gate_report import GateReport
+lazy from ciintel_analytics.analysis.adhoc import run_sql
+lazy from ciintel_analytics.analysis.comparison import compare
+lazy from ciintel_analytics.analysis.digest import gather
+lazy from ciintel_analytics.analysis.sides import Sides
+lazy from ciintel_analytics.ci.metadata import metadata
+lazy from ciintel_analytics.ci.setup.writing import Choices, SetUp, set_up
+lazy from ciintel_analytics.gate import backtest, on_history, two_runs
+lazy from ciintel_analytics.gate.build import Request
+lazy from ciintel_analytics.gate.rules import Rules
+lazy from ciintel_analytics.history.charts import Charts
+lazy from ciintel_analytics.history.quarantine import Quarantine
+lazy from ciintel_analytics.model.selection import Selection
+lazy from ciintel_analytics.planning.edited import select
+lazy from ciintel_analytics.planning.replay import USUAL_BUDGETS, replay
+lazy from ciintel_analytics.render.gate_report import GateReport
+lazy from ciintel_analytics.render.pages import check_output, history_html, write_report
 
 
 class History(Running):
@@ -47,8 +56,6 @@ class History(Running):
 
     def metadata(self, **options: Any) -> dict[str, str]:
         """What commit, diff and build is this? See `ciintel_analytics.metadata`."""
-        from ciintel_analytics.ci.metadata import metadata
-
         return metadata(**{"repo": self._place.repo, **options})
 
     def init(
@@ -65,15 +72,11 @@ class History(Running):
 
         `command` runs the tests where their runner is not detected. `source` is where pip finds this package.
         """
-        from ciintel_analytics.ci.setup.writing import Choices, set_up
-
         bucket = self.location if "://" in self.location else None
         return set_up(system, self._place.checkout(), Choices(bucket, command, branch, source, changed_tests), force)
 
     def select(self, *, record: bool = False, **options: Any) -> Selection:
         """Which tests did this change edit? See `ciintel_analytics.select`. `record` stores the answer."""
-        from ciintel_analytics.planning.edited import select
-
         selection = select(**{"repo_root": self._place.repo, **options})
         if record:
             self.record_selection(selection)
@@ -112,11 +115,6 @@ class History(Running):
         Each side is a file, a folder, a polars frame or a stored run. What is not given comes from ciintel.toml.
         In CI, `comment` keeps the verdict in a comment on the pull or merge request.
         """
-        from ciintel_analytics.analysis.sides import Sides
-        from ciintel_analytics.gate import two_runs
-        from ciintel_analytics.gate.rules import Rules
-        from ciintel_analytics.render.gate_report import GateReport
-
         if baseline is not None and (base or base_variant):
             raise CiintelError(
                 "--base and --base-variant choose a history, which --baseline replaces. Give one or the other."
@@ -144,9 +142,6 @@ class History(Running):
         flags = Flags.given(suite=suite, variant=variant, commit_sha=commit, **reading)
         sides = Sides(partial(self._place.open, checkout), checkout, flags)
         if baseline is None:
-            from ciintel_analytics.gate import on_history
-            from ciintel_analytics.gate.build import Request
-
             request = Request(rules, checkout, variant, base_variant, suite)
             with sides.with_history(current) as (session, side):
                 verdict = on_history.judge(session, side, request, base)
@@ -174,15 +169,11 @@ class History(Running):
         Each build is judged by those before it. `since` and `limit` choose the newest builds to replay. With `plans`,
         or any `budget`, it replays plans instead, and gives what each budget would have caught on any branch.
         """
-        from ciintel_analytics.gate import backtest
-
         filters.checked_limit(limit)
         budgets = [budget] if isinstance(budget, str) or not isinstance(budget, Sequence) else budget
         with self._place.open(checkout := self._place.checkout()) as session:
             scope = filters.scope_of(session, Filters(suite, variant, branch, since))
             if plans or budgets:
-                from ciintel_analytics.planning.replay import USUAL_BUDGETS, replay
-
                 return replay(session, scope, list(map(Budget.of, budgets or USUAL_BUDGETS)), checkout, limit, progress)
             scope = filters.checked_order(session, scope)
             rows = backtest.replay(session, scope, checkout, false_alarm_rate, limit, progress)
@@ -207,9 +198,6 @@ class History(Running):
         Each run is a file, a folder, a polars frame, a stored run, or a variant, whose runs are pooled. The filters
         narrow the stored runs. `by_grader` compares what each grader said.
         """
-        from ciintel_analytics.analysis.comparison import compare
-        from ciintel_analytics.analysis.sides import Sides
-
         if len(runs) < 2:
             raise CiintelError("compare needs two runs or more: files, folders or stored runs.")
         checkout = self._place.checkout()
@@ -232,8 +220,6 @@ class History(Running):
 
         history.sql("FROM results JOIN teams USING (classname) WHERE status = ?", ["failed"], teams=frame)
         """
-        from ciintel_analytics.analysis.adhoc import run_sql
-
         with self._place.open(checkout := self._place.checkout()) as session:
             golden_ids = filters.with_golden(session, Scope(), checkout.settings.golden).golden_ids
             return run_sql(session, query, parameters, frames, golden_ids)
@@ -241,15 +227,11 @@ class History(Running):
     @property
     def quarantine(self) -> Quarantine:
         """The muted tests of ciintel.toml: call it to list them, or `add`, `remove`, `suggest` and `export`."""
-        from ciintel_analytics.history.quarantine import Quarantine
-
         return Quarantine(self._place.checkout(), self._health)
 
     @property
     def charts(self) -> Charts:
         """Altair charts of this history."""
-        from ciintel_analytics.history.charts import Charts
-
         return Charts(self._place.answer, self.flaky, self.compare, self.reliability, self.backtest)
 
     def report(
@@ -262,9 +244,6 @@ class History(Running):
         branch: str | None = None,
     ) -> Path:
         """Write what changed in the period `since`, as one .html file that needs no network, or as .md."""
-        from ciintel_analytics.analysis.digest import gather
-        from ciintel_analytics.render.pages import check_output, write_report
-
         check_output(Path(output))
         with self._place.open(checkout := self._place.checkout()) as session:
             digest = gather(session, Filters(suite, variant, branch), since, checkout)
@@ -274,8 +253,6 @@ class History(Running):
         return f"History({self.location!r})"
 
     def _repr_html_(self) -> str:
-        from ciintel_analytics.render.pages import history_html
-
         try:
             return history_html(self.location, self._place.answer(Question("overview", branches="every")))
         except CiintelError as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 from msgspec.structs import replace
@@ -19,14 +19,19 @@ from ciintel_analytics.model.periods import When, start_of
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.model.runs import Run
 from ciintel_analytics.model.settings import Settings
-
-if TYPE_CHECKING:
-    from ciintel_analytics.ingest.fetching.tally import Fetched
-    from ciintel_analytics.ingest.load import Load
-    from ciintel_analytics.model.selection import Selection
-    from ciintel_analytics.store.export.compacting import Compacted
-    from ciintel_analytics.store.export.writing import Exported
-    from ciintel_analytics.store.summary import LoadSummary
+lazy from ciintel_analytics.ci.job import Job
+lazy from ciintel_analytics.history.fetching import fetch, provider_of
+lazy from ciintel_analytics.ingest import changes
+lazy from ciintel_analytics.ingest.assemble import assemble
+lazy from ciintel_analytics.ingest.fetching.fetcher import Wanted
+lazy from ciintel_analytics.ingest.fetching.tally import Fetched
+lazy from ciintel_analytics.ingest.load import Load, Rows, selection_rows
+lazy from ciintel_analytics.model.selection import Selection
+lazy from ciintel_analytics.store.export.compacting import Compacted, compact
+lazy from ciintel_analytics.store.export.writing import Exported, write_export
+lazy from ciintel_analytics.store.ingest import backfill, ingest
+lazy from ciintel_analytics.store.prune import chosen, remove_runs
+lazy from ciintel_analytics.store.summary import LoadSummary
 
 
 class Keeping(Listings):
@@ -57,10 +62,6 @@ class Keeping(Listings):
         a lone folder. With `skip_bad`, a run with a damaged file is left out instead of stopping the load. Files
         that match a glob in `ignore` are not read. `scorer` and `pass_score` say which of an eval's trials passed.
         """
-        from ciintel_analytics.ci.job import Job
-        from ciintel_analytics.ingest.assemble import assemble
-        from ciintel_analytics.store.ingest import ingest
-
         checkout = self._place.checkout(repo)
         inputs = [one for given in paths for one in (given if isinstance(given, list | tuple | Iterator) else [given])]
         named: dict[str, Any] = {"suite": suite, "variant": variant, "commit_sha": commit, "branch": branch, "run": run}
@@ -72,9 +73,6 @@ class Keeping(Listings):
 
     def _with_changes(self, load: Load, flags: Flags, checkout: Checkout) -> tuple[Load, Sequence[Run]]:
         """The load with its tables of changed files as rows, and the runs that it now adds to."""
-        from ciintel_analytics.ingest import changes
-        from ciintel_analytics.ingest.load import Rows
-
         with self._place.open_or_empty(checkout) as session:
             runs = pl.concat([frame_of(load.runs), session.database.frame("FROM run_facts").select(RUNS.names())])
         rows = changes.of_runs(load.changes, runs.unique("run_id"), flags.facts)
@@ -102,9 +100,6 @@ class Keeping(Listings):
         `workflow` and `artifact` are patterns for their names. A second call downloads only what is new, unless
         `again` has it try what was passed over. The answer's `flaky` and `regressions` are the history's, as frames.
         """
-        from ciintel_analytics.history.fetching import fetch, provider_of
-        from ciintel_analytics.ingest.fetching.fetcher import Wanted
-
         checkout = self._place.checkout()
         flags = Flags.given(suite=suite, **reading_flags(checkout.settings, ignore, scorer, pass_score))
         wanted = Wanted(start_of(since, datetime.now(UTC)), as_list(workflow), as_list(artifact), again, flags)
@@ -118,24 +113,17 @@ class Keeping(Listings):
         self, *, since: When | None = None, repo: str | Path | None = None, progress: Progress = silent
     ) -> LoadSummary:
         """Load the commits that HEAD reaches, and those that stored runs name, with their changed files."""
-        from ciintel_analytics.store.ingest import backfill
-
         checkout, start = self._place.checkout(repo), start_of(since, datetime.now(UTC))
         return self._place.add(lambda store: backfill(store, checkout, start, progress), progress=progress)
 
     def record_selection(self, selection: Selection) -> LoadSummary:
         """Store a selection, for the `selection` audit and so that the gate expects only those tests."""
-        from ciintel_analytics.ingest.load import Load, selection_rows
-        from ciintel_analytics.store.ingest import ingest
-
         tests = dict.fromkeys(selection.runnable, selection.count)
         load = Load(rows=(selection_rows(selection.base_sha, selection.head_sha, tests),))
         return self._place.add(lambda store: ingest(store, load, self._place.checkout()))
 
     def export(self, folder: str | Path, *, progress: Progress = silent) -> Exported:
         """Add to a folder or bucket what it lacks of this history, as Parquet. `ingest` and `open` read it."""
-        from ciintel_analytics.store.export.writing import write_export
-
         return write_export(self._place.store, folder, progress)
 
     def compact(
@@ -151,8 +139,6 @@ class Keeping(Listings):
 
         With `yes`, it also drops the runs that started `before`, and with `drop_broken` unfinished and damaged uploads.
         """
-        from ciintel_analytics.store.export.compacting import compact
-
         if os.path.isfile(place := place or self._place.location):
             raise CiintelError(f"{place} is a file, and compact takes an export. To shrink a store, use `prune`.")
         return compact(place, before, drop_broken, yes, self._place.checkout(), progress)
@@ -167,8 +153,6 @@ class Keeping(Listings):
         yes: bool = False,
     ) -> pl.DataFrame:
         """The runs that started `before`, or have these ids or names. They are removed only with `yes`."""
-        from ciintel_analytics.store.prune import chosen, remove_runs
-
         path = self._place.store
         if before is None and not run:
             raise CiintelError("Say what to prune, with --before DATE or --run ID.")

@@ -4,7 +4,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import tempfile
+lazy from dataclasses import replace
 
 import polars as pl
 from msgspec import Struct
@@ -15,9 +17,12 @@ from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.model.runs import Run
-
-if TYPE_CHECKING:
-    from ciintel_analytics.store.summary import LoadSummary
+lazy from ciintel_analytics.store import access, writer
+lazy from ciintel_analytics.store.access import NoStoreError
+lazy from ciintel_analytics.store.export.merging import held_of
+lazy from ciintel_analytics.store.export.survey import NoExportError
+lazy from ciintel_analytics.store.export.writing import write_export
+lazy from ciintel_analytics.store.summary import LoadSummary
 
 DEFAULT_STORE = os.path.join(".ciintel", "history.duckdb")
 
@@ -57,13 +62,6 @@ class Place(Struct, frozen=True):
         """Load into the store. For an export, load into a store of what it has of these `runs`, and export that."""
         if not self.is_export:
             return load(self.store)
-        import tempfile
-        from dataclasses import replace
-
-        from ciintel_analytics.store import access, writer
-        from ciintel_analytics.store.export.merging import held_of
-        from ciintel_analytics.store.export.writing import write_export
-
         with tempfile.TemporaryDirectory(prefix="ciintel-") as folder:
             store = Path(folder, "new.duckdb")
             if runs and (held := held_of(self.location, runs)):
@@ -84,9 +82,6 @@ class Place(Struct, frozen=True):
     @contextmanager
     def open_or_empty(self, checkout: Checkout) -> Iterator[Session]:
         """A project's first build has no history. One that is there and cannot be read is still an error."""
-        from ciintel_analytics.store.access import NoStoreError
-        from ciintel_analytics.store.export.survey import NoExportError
-
         with ExitStack() as stack:
             try:
                 session = stack.enter_context(self.open(checkout))

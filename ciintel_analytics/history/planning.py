@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import polars as pl
 
@@ -16,9 +16,10 @@ from ciintel_analytics.model.errors import CiintelError, log
 from ciintel_analytics.model.phrases import listed
 from ciintel_analytics.model.plans import Allowance, Budget, Sharding
 from ciintel_analytics.model.runs import DEFAULT_SUITE
-
-if TYPE_CHECKING:
-    from ciintel_analytics.planning.plan import Plan, Wanted
+lazy from ciintel_analytics.ingest.load import Load, Rows
+lazy from ciintel_analytics.planning.change import change_in
+lazy from ciintel_analytics.planning.plan import COLUMNS, Plan, Wanted, make_plan, next_recording
+lazy from ciintel_analytics.store.ingest import ingest
 
 Paths = Sequence[str | os.PathLike[str]] | str | Path
 
@@ -45,10 +46,6 @@ class Planning(Keeping):
         the files that git gives. `budget` is a share such as "25%" or a time such as "10m". With `shard`, only that
         one's tests are given. `record` stores the plan, so that the gate expects only its tests.
         """
-        from ciintel_analytics.ingest.load import Load, Rows
-        from ciintel_analytics.planning.plan import COLUMNS, Wanted, next_recording
-        from ciintel_analytics.store.ingest import ingest
-
         allowed, sharding = None if budget is None else Budget.of(budget), Sharding.of(shards, by, shard)
         with self._place.open(checkout := self._place.checkout()) as session:
             filters.scope_of(session, Filters(suite))
@@ -64,9 +61,6 @@ class Planning(Keeping):
 
 
 def planned(session: Session, wanted: Wanted, changed: Paths | None, base: str | None, checkout: Checkout) -> Plan:
-    from ciintel_analytics.planning.change import change_in
-    from ciintel_analytics.planning.plan import make_plan
-
     change = change_in(checkout, [changed] if isinstance(changed, str | Path) else changed, base)
     if changed is None and checkout.repo is None and wanted.budget:
         log.warning("There is no git repository here, so the plan knows no changed file. See --changed.")

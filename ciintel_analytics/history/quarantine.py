@@ -5,6 +5,8 @@ from collections.abc import Callable
 from datetime import date, timedelta
 
 import polars as pl
+lazy import tomlkit
+lazy from filelock import SoftFileLock, Timeout
 
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model import settings
@@ -116,8 +118,6 @@ class Quarantine:
 
     def _rewrite(self, doomed: Callable[[Muted], bool], added: Muted | None = None) -> None:
         """One process at a time. The lock is a file that goes again, so that it litters no checkout."""
-        from filelock import SoftFileLock, Timeout
-
         lock = self.path.resolve().with_name(f"{self.path.name}.lock")
         try:
             with SoftFileLock(lock, timeout=_LOCK_SECONDS):
@@ -129,8 +129,6 @@ class Quarantine:
 
     def _write(self, doomed: Callable[[Muted], bool], added: Muted | None) -> None:
         """Change the entries, and keep the rest of the file as people wrote it."""
-        import tomlkit
-
         entries = self._entries()
         document = tomlkit.parse(self.path.read_text("utf-8-sig") if self.path.exists() else "")
         key = next((key for key in document if key.lower() == "quarantine"), "quarantine")

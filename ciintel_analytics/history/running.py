@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ciintel_analytics.history.keeping import reading_flags
 from ciintel_analytics.history.planning import Paths, Planning, planned
@@ -12,9 +12,12 @@ from ciintel_analytics.ingest.inputs import Flags
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.plans import Allowance, Budget, Sharding
 from ciintel_analytics.model.runs import DEFAULT_SUITE
-
-if TYPE_CHECKING:
-    from ciintel_analytics.render.running import Ran
+lazy from ciintel_analytics.analysis.sides import Sides
+lazy from ciintel_analytics.planning.plan import Wanted
+lazy from ciintel_analytics.render.running import Ran
+lazy from ciintel_analytics.runners import template
+lazy from ciintel_analytics.runners.detection import runner_of
+lazy from ciintel_analytics.runners.order import Order, carry_out
 
 _MOST_RETRIES = 100
 
@@ -46,13 +49,6 @@ class Running(Planning):
         The answer's `exit_code` is 0 if every test ended up passing, and else 1. With `gate` it is the verdict's, and
         with `gate_later` failed tests are left for a later gate. A run error is never 0. Nothing is stored.
         """
-        from ciintel_analytics.analysis.sides import Sides
-        from ciintel_analytics.planning.plan import Wanted
-        from ciintel_analytics.render.running import Ran
-        from ciintel_analytics.runners import template
-        from ciintel_analytics.runners.detection import runner_of
-        from ciintel_analytics.runners.order import Order, carry_out
-
         sharding = Sharding.of(shards, by, shard)
         _check(command, sharding, retries, gate and gate_later)
         chosen, words = runner_of(list(map(os.fspath, command)), runner)

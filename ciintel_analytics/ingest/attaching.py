@@ -17,6 +17,7 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.runs import Run
 from ciintel_analytics.readers.run_file import RunFile, described
+lazy from ciintel_analytics.git.mainline import only_branch, unmerged
 
 _SHORT_SHA = re.compile(r"[0-9a-fA-F]{7,39}")
 _ABOUT_THE_BUILD = ("run", "attempt", "pipeline_slug", "build_uuid", "pull_request", "default_branch", "repository_url")
@@ -71,8 +72,6 @@ def completed(runs: Sequence[Run], job: Job) -> tuple[Run, ...]:
     shas = {run.commit_sha for run in runs if run.commit_sha}
     if not shas or (repo := job.checkout.repo) is None:
         return tuple(runs)
-    from ciintel_analytics.git.mainline import only_branch, unmerged
-
     known = {sha for sha in shas if job.checkout.resolve(sha)}
     default, only = job.fields.get("default_branch"), only_branch(repo)
     outside = unmerged(repo, {run.commit_sha for run in runs if run.commit_sha in known and not run.branch})

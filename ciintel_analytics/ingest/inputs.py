@@ -11,6 +11,7 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.grading import Grading
 from ciintel_analytics.model.moments import moment
 from ciintel_analytics.model.runs import RunFacts
+lazy from ciintel_analytics.readers.run_file import described
 
 
 class Upload(Struct, frozen=True):
@@ -53,8 +54,6 @@ class Flags(Struct, frozen=True):
         **flags: object,
     ) -> Flags:
         """From flags that are named as the keys of a run.json are."""
-        from ciintel_analytics.readers.run_file import described
-
         if each and flags.get("run"):
             raise CiintelError("--each makes a run of each path, and --run names one run. Leave one of them out.")
         said = {key: value for key, value in flags.items() if value not in (None, "")}

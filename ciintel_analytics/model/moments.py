@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+lazy from dateutil import parser
+
 _NUMERIC = re.compile(r"(\d{1,2})[/.-](\d{1,2})[/.-](?:\d{4}|\d{2})(?!\d)")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
@@ -42,8 +44,6 @@ def _from_number(number: float) -> datetime:
 def _from_text(text: str, day_first: bool | None) -> datetime | None:
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    from dateutil import parser
-
     numeric = _NUMERIC.match(text)
     if numeric and day_first is None:
         first, second = int(numeric[1]), int(numeric[2])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+lazy import html
 
 
 def count(number: int, noun: str) -> str:
@@ -40,6 +41,4 @@ def amount(number: float) -> str:
 
 def paragraphs(text: object) -> str:
     """A summary's lines as HTML, for a notebook."""
-    import html
-
     return "".join(f"<p>{html.escape(line)}</p>" for line in str(text).splitlines())

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
+lazy import tomllib
 
 import msgspec
 from msgspec import Meta, Struct
@@ -127,8 +128,6 @@ def read(path: Path) -> Settings:
 
 
 def parse(text: str, path: str) -> Settings:
-    import tomllib
-
     try:
         return msgspec.convert(_tidied(tomllib.loads(text)), Settings, strict=False)
     except msgspec.ValidationError as error:

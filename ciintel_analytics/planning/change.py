@@ -14,6 +14,8 @@ from ciintel_analytics.model import settings
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.globs import glob_regex
 from ciintel_analytics.model.moments import moment
+lazy from ciintel_analytics.git.mainline import only_branch
+lazy from ciintel_analytics.git.repository import find_ref, merge_base
 
 
 class Change(NamedTuple):
@@ -66,8 +68,6 @@ def runs_all(paths: Sequence[str], patterns: Sequence[str]) -> str | None:
 
 def _usual_fork(checkout: Checkout, fields: Mapping[str, str]) -> str | None:
     """HEAD itself on the default branch. None where the clone lacks that branch."""
-    from ciintel_analytics.git.mainline import only_branch
-
     assert checkout.repo is not None
     head, branch, fork = fields.get("commit_sha"), fields.get("branch"), fields.get("fork_point")
     default = checkout.settings.default_branch or fields.get("default_branch") or only_branch(checkout.repo)
@@ -80,11 +80,8 @@ def _usual_fork(checkout: Checkout, fields: Mapping[str, str]) -> str | None:
 
 
 def _fork_from(checkout: Checkout, base: str) -> str:
-    if checkout.repo:
-        from ciintel_analytics.git.repository import find_ref, merge_base
-
-        if fork := merge_base(checkout.repo, find_ref(checkout.repo, base) or base, "HEAD"):
-            return fork
+    if checkout.repo and (fork := merge_base(checkout.repo, find_ref(checkout.repo, base) or base, "HEAD")):
+        return fork
     raise CiintelError(f"--base {base} shares no commit with HEAD here. Fetch it, or name the files with --changed.")
 
 

@@ -14,6 +14,9 @@ from ciintel_analytics.model.selection import SelectedTest
 from ciintel_analytics.model.source_files import LOOKS_LIKE_A_TEST
 from ciintel_analytics.planning.change import Change
 from ciintel_analytics.planning.homes import GO_TEST, held_in
+lazy from ciintel_analytics.planning.go import Go
+lazy from ciintel_analytics.planning.pytest import Pytest
+lazy from ciintel_analytics.planning.source import Tree
 
 _TESTS = pl.Schema(texts("classname", "name", "file", "language", "package", "declared"))
 _FAMILY = pl.col("name").str.extract(r"^([^/\[]*)")
@@ -91,10 +94,6 @@ def _among(known: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
 def _read(paths: Sequence[str], checkout: Checkout, sha: str | None) -> Iterator[tuple[str, list[SelectedTest]]]:
     if not (paths and checkout.repo and sha and checkout.resolve(sha)):
         return
-    from ciintel_analytics.planning.go import Go
-    from ciintel_analytics.planning.pytest import Pytest
-    from ciintel_analytics.planning.source import Tree
-
     tree = Tree(checkout.repo, sha, online=False)
     for language in (Go(tree), Pytest(tree)):
         for path in paths:

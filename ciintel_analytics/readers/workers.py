@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, suppress
+lazy from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
@@ -81,8 +82,6 @@ def _parse(path: str, size: int) -> Parsed | None:
 
 
 def _serve() -> None:
-    from concurrent.futures import ThreadPoolExecutor
-
     def send(data: bytes) -> None:
         sys.stdout.buffer.writelines((len(data).to_bytes(8), data))
         sys.stdout.buffer.flush()

@@ -4,6 +4,7 @@ from typing import Any
 
 from ciintel_analytics.gate.verdict import Verdict
 from ciintel_analytics.render import gate
+lazy from ciintel_analytics.render.pages import gate_html
 
 
 class GateReport(Verdict):
@@ -17,6 +18,4 @@ class GateReport(Verdict):
         return gate.human(self)
 
     def _repr_html_(self) -> str:
-        from ciintel_analytics.render.pages import gate_html
-
         return gate_html(self)

@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 import polars as pl
+lazy import vl_convert
 
 from ciintel_analytics.analysis.digest import Digest
 from ciintel_analytics.gate.verdict import Verdict
@@ -13,6 +14,8 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.render import cells
 from ciintel_analytics.render import verdict_outline as outline
 from ciintel_analytics.render.digest import Sections, as_markdown
+lazy from ciintel_analytics.render.plots import per_test
+lazy from ciintel_analytics.render.plots.trends import over_time
 
 
 @cache
@@ -65,15 +68,10 @@ def _written(output: Path, text: str) -> Path:
 
 
 def _vega() -> str:
-    import vl_convert
-
     return vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub wrongly requires a snippet
 
 
 def _report_html(sections: Sections, digest: Digest) -> str:
-    from ciintel_analytics.render.plots import per_test
-    from ciintel_analytics.render.plots.trends import over_time
-
     frames = digest.frames
     charts = over_time(frames["trend"], "pass_rate", "Pass rate")
     if frames["trend"]["score"].count():

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -12,9 +11,7 @@ from ciintel_analytics.model.runs import FAILED_RUNNER
 from ciintel_analytics.render.cells import duration
 from ciintel_analytics.render.gate_report import GateReport
 from ciintel_analytics.render.text import one_line
-
-if TYPE_CHECKING:
-    from ciintel_analytics.runners.order import Done
+lazy from ciintel_analytics.runners.order import Done
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,6 +8,10 @@ from typing import NamedTuple
 
 import polars as pl
 from rich.cells import cell_len, set_cell_size, split_graphemes
+lazy from rich.console import Console
+lazy from rich.style import Style
+lazy from rich.table import Column, Table
+lazy from rich.text import Text
 
 from ciintel_analytics.render import cells
 from ciintel_analytics.render.text import one_line
@@ -37,8 +41,6 @@ def _has_colour() -> bool:
 def paint(text: str, style: str) -> str:
     if not _has_colour():
         return text
-    from rich.style import Style
-
     return Style.parse(style).render(text)
 
 
@@ -59,10 +61,6 @@ def cut(text: str, size: int, keep_end: bool = False) -> str:
 def as_table(
     frame: pl.DataFrame, headings: Mapping[str, str] = {}, cell: Callable[[str, object], str] = cells.cell
 ) -> Fitted:
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
     texts = {
         column: [
             one_line(headings.get(column, column)),

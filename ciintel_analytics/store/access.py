@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
+lazy from filelock import FileLock, Timeout
 
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError
@@ -90,8 +91,6 @@ def building(path: Path) -> Iterator[Database]:
 @contextmanager
 def exclusive(path: Path) -> Iterator[None]:
     """Queue behind other writers. The lock is on a file of its own, since a store can be replaced."""
-    from filelock import FileLock, Timeout
-
     if path.is_dir():
         raise CiintelError(f"{path} is a folder, and loading needs a store file. Give --db FILE.")
     with _THREAD_LOCKS[path.resolve()], _named_faults(path):

@@ -13,6 +13,7 @@ from ciintel_analytics.model.frames import COMMITS
 from ciintel_analytics.model.progress import Progress
 from ciintel_analytics.model.runs import Run
 from ciintel_analytics.store.database import Database, sql_text
+lazy from ciintel_analytics.git.commits import committed_at
 
 _FILES_AT_INGEST = _MARGIN = 200
 
@@ -63,8 +64,6 @@ def linking(
     The margin reaches a run that another store holds. The rest of the repository costs nothing.
     """
     assert checkout.repo is not None
-    from ciintel_analytics.git.commits import committed_at
-
     date = partial(committed_at, checkout.repo)
     missing = {sha: date(sha) for sha in database.column(sql_text("missing_commits"))}
     held = database.frame(sql_text("tested_commits"))

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from stories import junit, story, write
 
 import ciintel_analytics as ci
-from ciintel_analytics.render import pages
+from ciintel_analytics.history import core
 
 needs_spark = pytest.mark.skipif(
     not (importlib.util.find_spec("pyspark") and shutil.which("java")), reason="Needs the spark extra and Java"
@@ -84,7 +84,7 @@ def test_the_gate_agrees(engines):
 def test_every_listing_of_the_report_agrees(engines, monkeypatch):
     """The report asks the other listings in one session, which takes half as long as asking each."""
     digests = []
-    monkeypatch.setattr(pages, "write_report", lambda path, digest, muted: digests.append(digest.frames))
+    monkeypatch.setattr(core, "write_report", lambda path, digest, muted: digests.append(digest.frames))
     for history in engines:
         history.report("r.md", since="30d")
     local, remote = digests

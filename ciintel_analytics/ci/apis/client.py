@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from email.message import Message
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import httpx
 import msgspec
@@ -16,7 +16,6 @@ import msgspec
 from ciintel_analytics.model import limits
 from ciintel_analytics.model.errors import CiintelError, log
 
-_Reply = TypeVar("_Reply")
 Query = Mapping[str, str | int]
 _TRIES = 4
 _REDIRECTS = 5
@@ -80,10 +79,10 @@ class Api:
         self._own.close()
         self._foreign.close()
 
-    def get(self, path: str, shape: type[_Reply], query: Query | None = None) -> _Reply:
+    def get[Reply](self, path: str, shape: type[Reply], query: Query | None = None) -> Reply:
         return self._decoded(self._ask("GET", self._url(path, query), _whole), shape)
 
-    def pages(self, path: str, shape: type[_Reply], query: Query | None = None) -> Iterator[_Reply]:
+    def pages[Reply](self, path: str, shape: type[Reply], query: Query | None = None) -> Iterator[Reply]:
         url: httpx.URL | None = self._url(path, {**(query or {}), "per_page": 100})
         seen = set()
         while url and url not in seen:
@@ -96,7 +95,7 @@ class Api:
             else:
                 url = url.copy_set_param("page", page) if (page := reply.headers.get("x-next-page")) else None
 
-    def write(self, method: str, path: str, body: Mapping[str, str], shape: type[_Reply]) -> _Reply:
+    def write[Reply](self, method: str, path: str, body: Mapping[str, str], shape: type[Reply]) -> Reply:
         return self._decoded(self._ask(method, self._url(path), _whole, body), shape)
 
     def download(self, path: str, target: Path) -> Saved:
@@ -117,9 +116,9 @@ class Api:
     def _url(self, path: str, query: Query | None = None) -> httpx.URL:
         return httpx.URL(f"{str(self.root).rstrip('/')}{path}", params=query or None)
 
-    def _ask(
-        self, method: str, url: httpx.URL, take: Callable[[httpx.Response], _Reply], body: object = None
-    ) -> _Reply:
+    def _ask[Reply](
+        self, method: str, url: httpx.URL, take: Callable[[httpx.Response], Reply], body: object = None
+    ) -> Reply:
         """Each try starts from `url`, since the address that a download is sent on to lasts only a minute."""
         failures = limited = 0
         while not self._closed.wait(max(0.0, self._resume_at - time.time())):
@@ -194,7 +193,7 @@ class Api:
             f"{url.copy_with(query=None)} answered {cause}. {advice.get(status, 'Try later.')}", status, cause
         )
 
-    def _decoded(self, reply: httpx.Response, shape: type[_Reply]) -> _Reply:
+    def _decoded[Reply](self, reply: httpx.Response, shape: type[Reply]) -> Reply:
         try:
             return msgspec.json.decode(reply.content, type=shape)
         except msgspec.DecodeError as error:

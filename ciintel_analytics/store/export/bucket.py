@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TypeVar
 
 from obstore.exceptions import BaseError, NotFoundError
 from obstore.store import from_url
@@ -18,8 +17,6 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.store.export.checksums import checksum_in, file_checksum, matches
 from ciintel_analytics.store.export.folders import link
 
-_Given = TypeVar("_Given")
-_Made = TypeVar("_Made")
 _CONNECTIONS = 16
 _ASKED_ONE_BY_ONE = 64
 _ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT", "AZURE_STORAGE_ENDPOINT", "AZURE_ENDPOINT")
@@ -73,7 +70,7 @@ class Bucket:
         self._keep(cached, lambda draft: draft.write_bytes(content))
         return content
 
-    def each(self, work: Callable[[_Given], _Made], items: Iterable[_Given]) -> list[_Made]:
+    def each[Given, Made](self, work: Callable[[Given], Made], items: Iterable[Given]) -> list[Made]:
         with ThreadPoolExecutor(_CONNECTIONS) as pool:
             return list(pool.map(work, items))
 

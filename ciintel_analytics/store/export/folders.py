@@ -7,13 +7,11 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.readers.export import BUCKET_SCHEMES
-
-_Given = TypeVar("_Given")
-_Made = TypeVar("_Made")
+lazy from ciintel_analytics.store.export.bucket import Bucket
 
 
 class Listable(Protocol):
@@ -29,7 +27,7 @@ class Listable(Protocol):
 
     def read(self, path: str) -> bytes: ...
 
-    def each(self, work: Callable[[_Given], _Made], items: Iterable[_Given]) -> list[_Made]:
+    def each[Given, Made](self, work: Callable[[Given], Made], items: Iterable[Given]) -> list[Made]:
         """Do something to many files, side by side where that pays."""
 
 
@@ -56,8 +54,6 @@ def folder_at(location: str | Path) -> Folder:
             f"A history cannot lie at {scheme}://. Give a folder, or a URL with s3://, gs:// or az://. "
             "With --engine spark, any URL that Spark reads will do."
         )
-    from ciintel_analytics.store.export.bucket import Bucket
-
     return Bucket(str(location))
 
 
@@ -92,7 +88,7 @@ class LocalFolder:
     def read(self, path: str) -> bytes:
         return (self._root / path).read_bytes()
 
-    def each(self, work: Callable[[_Given], _Made], items: Iterable[_Given]) -> list[_Made]:
+    def each[Given, Made](self, work: Callable[[Given], Made], items: Iterable[Given]) -> list[Made]:
         return list(map(work, items))
 
     def top_names(self) -> list[str]:
