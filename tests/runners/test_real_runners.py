@@ -197,3 +197,13 @@ def test_a_flake_is_retried_under_the_runners_own_sharding(kind, tmp_path, histo
     project = kind(tmp_path, {"cart": ["add"], "tax": ["rate"]})
     project.order(dict.fromkeys(project.ids, 1))
     assert history.run([*project.command, "--", "--shard=2/2"], retries=1).results["flaky"].to_list() == [True]
+
+
+@NEEDS_GO
+def test_a_retry_is_never_answered_from_gos_cache(tmp_path, history):
+    Go(tmp_path, {})
+    outside = 'if exec.Command("test", "-e", "../down").Run() == nil { t.Fatal() }'  # which Go's cache cannot see
+    write("api/api_test.go", f'package api\nimport ("os/exec"; "testing")\nfunc TestUp(t *testing.T) {{ {outside} }}')
+    subprocess.run(["go", "test", "-failfast=false", "-json", "-run=^(TestUp)$", "./..."], check=True)
+    write("down", "")
+    assert history.run(["go", "-C", "api", "test", "./..."], retries=1).exit_code == 1

@@ -1,7 +1,6 @@
 """A `go test` command, taken apart so that its packages and its pattern can be replaced."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from ciintel_analytics.model.errors import CiintelError
@@ -73,11 +72,7 @@ class Command(NamedTuple):
 
 def place_of_test(words: Sequence[str]) -> int | None:
     """Where `test` stands in `go test`, or in `go -C folder test`."""
-    calls = [at for at, word in enumerate(words) if program_of(word) == "go"]
-    later = [(at, word) for at, word in enumerate(words) if calls and at >= calls[0]]
-    follows_go = (
-        at
-        for (was, word), (at, test) in pairwise(later)
-        if test == "test" and (was in calls or words[was - 1] == "-C" or word.startswith("-C="))
-    )
-    return next(follows_go, None)
+    start = next((at + 1 for at, word in enumerate(words) if program_of(word) == "go"), len(words))
+    first = "".join(words[start : start + 1])
+    at = start + (2 if first == "-C" else first.startswith("-C="))
+    return at if list(words[at : at + 1]) == ["test"] else None

@@ -1,79 +1,24 @@
 """Run `go test` on a job's packages and functions."""
 
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
-
-import msgspec
 
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.shares import Share
 from ciintel_analytics.runners.calls import calls_for
 from ciintel_analytics.runners.go.command import PROFILES, Command
-from ciintel_analytics.runners.process import execute, show
+from ciintel_analytics.runners.go.events import Event, Packages, Screen
+from ciintel_analytics.runners.process import execute
 from ciintel_analytics.runners.runner import Ending, Job, Named, worst
 
 _FUNCTION = re.compile(r"(?:Test|Fuzz|Example)\w*")
-_ENDINGS = ("pass", "skip", "fail")
-_CLOSING = ("FAIL", "ok ", "exit status ", "coverage: ")
 _FILES_AS_PACKAGE = "command-line-arguments"
 _Choice = Mapping[str, set[str] | None]
 """For each package, its functions to run. None is all."""
-
-
-class _Event(msgspec.Struct, rename="pascal"):
-    action: str = ""
-    package: str = ""
-    test: str = ""
-    output: str = ""
-
-
-class _Stream:
-    """Saves events, and shows of them what `go test` would have shown without -json."""
-
-    def __init__(self, command: Command, report: BinaryIO) -> None:
-        self._report, self._is_raw, self._is_verbose = report, bool(command.flag("json")), bool(command.flag("v"))
-        self._held: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-        self.functions: defaultdict[str, set[str]] = defaultdict(set)
-        self.aborted: set[str] = set()
-        """The packages that panicked or exited within a test, or whose TestMain had more to say after the tests."""
-        self._ended: set[str] = set()
-        self._running: set[tuple[str, str]] = set()
-
-    def __call__(self, line: bytes) -> None:
-        self._report.write(line)
-        event = _decoded(line)
-        text, held = event.output, self._held
-        if event.test:
-            self.functions[event.package].add(event.test.partition("/")[0])
-            self.aborted |= {event.package} if text.startswith(("panic: ", "fatal error: ")) else set()
-            if event.action == "run":
-                self._running.add((event.package, event.test))
-            elif event.action in _ENDINGS:
-                self._running.discard((event.package, event.test))
-        elif event.action in _ENDINGS:
-            self.aborted |= {package for package, _ in self._running if package == event.package}
-        elif text in ("PASS\n", "FAIL\n"):
-            self._ended.add(event.package)
-        elif event.package in self._ended and text.strip() and not text.startswith(_CLOSING):
-            self.aborted.add(event.package)
-        if self._is_verbose:
-            pass
-        elif event.test and event.action == "output":
-            held[event.package, event.test] += [] if text.startswith("=== ") else [text]
-            text = ""
-        elif event.action in _ENDINGS:
-            ended = [(event.package, event.test)] if event.test else [key for key in held if key[0] == event.package]
-            text = "".join(line for key in ended for line in held.pop(key, ()) if event.action == "fail")
-        elif text == "PASS\n":
-            text = ""
-        if self._is_raw or text:
-            show(line if self._is_raw else text.encode(errors="replace"), sys.stdout)
 
 
 class Driver:
@@ -143,7 +88,7 @@ class Driver:
         if packages:
             listing = self._command.testing(self._named(packages), ["-list", self._pattern], ["run", "json", *PROFILES])
             execute(listing, out=lines.append)
-        events = list(map(_decoded, lines))
+        events = list(map(Event.of, lines))
         for event in events:
             if _FUNCTION.fullmatch(name := event.output.strip()):
                 self._functions[event.package].add(name)
@@ -156,34 +101,35 @@ class Driver:
 
     def _test(self, calls: Iterable[tuple[Sequence[str], set[str] | None]], is_retry: bool) -> int:
         """Each call would replace the coverage profile, so theirs are joined, and a retry writes none."""
-        command, codes, covered = self._command, [], []
-        profile = None if is_retry else command.flag("coverprofile")
+        codes, covered, seen, screen = [], [], Packages(), Screen(self._command)
+        profile = None if is_retry else self._command.flag("coverprofile")
         with (self._job.folder / "go.json").open("ab", buffering=0) as report:
-            stream = _Stream(command, report)
+
+            def take(line: bytes) -> None:
+                report.write(line)
+                seen.take(event := Event.of(line))
+                screen.take(line, event)
+
             for packages, names in calls:
-                added = ["-failfast=false"] * self._job.runs_to_end
-                if names:
-                    subtests = (
-                        self._pattern[self._pattern.index("/") :] if re.fullmatch(r"[^|]*/.*", self._pattern) else ""
-                    )
-                    added += ["-run", f"^({'|'.join(sorted(names))})${subtests}"]
-                dropped = ["json", *["failfast"] * self._job.runs_to_end, *["run"] * bool(names), *PROFILES * is_retry]
-                codes.append(execute(command.testing(self._named(packages), added, dropped), out=stream))
+                codes.append(execute(self._testing(packages, names, is_retry), out=take))
                 with suppress(OSError):
                     covered += [Path(profile.value).read_text().partition("\n")] if profile else []
         if profile and len(covered) > 1:
             Path(profile.value).write_text("".join([covered[0][0], "\n", *(blocks for _, _, blocks in covered)]))
-        for package, functions in stream.functions.items():
+        for package, functions in seen.functions.items():
             self._functions[package] |= functions
-        self._aborted = stream.aborted
+        self._aborted = seen.aborted
         return worst(codes)
+
+    def _testing(self, packages: Sequence[str], names: set[str] | None, is_retry: bool) -> list[str]:
+        own = {"failfast": "false"} if self._job.runs_to_end else {}
+        if names:
+            subtests = re.fullmatch(r"[^|/]*(/.*)", self._pattern)
+            own["run"] = f"^({'|'.join(sorted(names))})${subtests[1] if subtests else ''}"
+        if is_retry and not self._command.flag("count"):
+            own["count"] = "1"  # or Go may answer with the cached pass of an earlier retry
+        added = [f"-{name}={value}" for name, value in own.items()]
+        return self._command.testing(self._named(packages), added, ["json", *own, *PROFILES * is_retry])
 
     def _named(self, packages: Sequence[str]) -> Sequence[str]:
         return self._command.packages if _FILES_AS_PACKAGE in packages else packages
-
-
-def _decoded(line: bytes) -> _Event:
-    try:
-        return msgspec.json.decode(line, type=_Event)
-    except ValueError:
-        return _Event(output=line.decode(errors="replace"))
