@@ -1,8 +1,8 @@
 """The chance that a change breaks each test.
 
 A break falls on a test for one of a few causes. For each cause there is a clue, which spreads one vote over the tests,
-and a test's chance is in proportion to its votes. The clues count equally: learning their weights from a history did no
-better on any that we measured. A clue with little evidence casts only part of its vote.
+and a test's chance is in proportion to its votes. The clues count equally: learning their weights from each history
+gained next to nothing. A clue with little evidence casts only part of its vote.
 """
 
 from typing import NamedTuple
@@ -35,6 +35,8 @@ _CLUES = {
     "any": _Clue(0, pl.lit("nothing points to it")),
 }
 _ANY_VOTE = 0.3
+_PRIOR_BUILDS = 5
+"""A rate is taken over so many more builds than there were, so that a short history claims little."""
 
 
 class Lessons(NamedTuple):
@@ -48,7 +50,7 @@ class Lessons(NamedTuple):
 
 
 def with_chances(tests: pl.DataFrame, lessons: Lessons, paths: pl.Series) -> pl.DataFrame:
-    """Add `chance`, its main `reason`, and whether a test is `broken` already. `tests` has `holder` and `edited`."""
+    """Add `chance`, its main `reason`, and whether a test is `broken` already. `tests` has `edited`."""
     past = lessons.past
     builds = past.runs.select(pl.col("build").unique().sort()).with_columns(age=pl.int_range(pl.len(), 0, -1))
     alike = words.likeness_to_changes(lessons.change_words.join(builds, on="build", how="semi"), paths)
@@ -73,7 +75,7 @@ def with_chances(tests: pl.DataFrame, lessons: Lessons, paths: pl.Series) -> pl.
     votes = {name: sign / sign.sum().clip(_CLUES[name].evidence or 1) for name, sign in signs.items()}
     voted = tests.select(**votes | {"any": votes["any"] * _ANY_VOTE})
     total, most = voted.sum_horizontal(), voted.max_horizontal()
-    breaks = (float(failed["weight"].sum()) + 1) / (len(builds) + 5)
+    breaks = (float(failed["weight"].sum()) + 1) / (len(builds) + _PRIOR_BUILDS)
     reason = pl.coalesce(
         pl.when("broken").then(pl.lit("already broken")),
         pl.when(~can_break).then(pl.lit("skipped")),
@@ -96,7 +98,8 @@ def _from_failures(failures: pl.DataFrame, builds: pl.DataFrame) -> pl.DataFrame
         .join(builds, on="build")
     )
     unlike = float(((1 - builds["alike"]) ** 2).sum())
-    noise = (((1 - pl.col("alike")) ** 2).filter(~pl.col("lasted")).sum() - 1).clip(0) / (unlike + 5)
+    noise = (((1 - pl.col("alike")) ** 2).filter(~pl.col("lasted")).sum() - 1).clip(0) / (unlike + _PRIOR_BUILDS)
+    # Credit falls steeply, or a test that flakes in a third of all builds would still add up to many breaks.
     credit = 1 / (1 + (noise / thresholds.NOISE_RATE) ** 4) / (1 + pl.col("flake").sum())
     events = events.with_columns(credit=credit.over("lasting_key"))
     breaks = events.with_columns(

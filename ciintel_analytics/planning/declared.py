@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from ciintel_analytics.gate.completeness import FAMILY
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.frames import texts
@@ -19,7 +20,6 @@ lazy from ciintel_analytics.planning.pytest import Pytest
 lazy from ciintel_analytics.planning.source import Tree
 
 _TESTS = pl.Schema(texts("classname", "name", "file", "language", "package", "declared"))
-_FAMILY = pl.col("name").str.extract(r"^([^/\[]*)")
 _TAIL = pl.col("classname").str.replace(r".*[./]", "")
 """pytest's root may lie below the repository's, so a class is known by its end."""
 
@@ -63,7 +63,7 @@ def new_tests(known: pl.DataFrame, declared: Declared, change: Change, checkout:
     suffixes |= {".go"} if known.select(GO_TEST.is_not_null().any()).item() else set()
     languages = [name for name, suffix in (("go", ".go"), ("pytest", ".py")) if suffix in suffixes or known.is_empty()]
     added = declared.added.filter(pl.col("language").is_in(languages))
-    have_run = _among(known, added).select(tail=_TAIL, family=_FAMILY)
+    have_run = _among(known, added).select(tail=_TAIL, family=FAMILY)
     added = added.join(
         have_run, left_on=[_TAIL, "name"], right_on=["tail", "family"], how="anti", maintain_order="left"
     )
@@ -86,7 +86,9 @@ def _among(known: pl.DataFrame, tests: pl.DataFrame) -> pl.DataFrame:
     """The known tests that these declarations mean, with their parameters and subtests."""
     if tests.is_empty():
         return known.clear()
-    pairs = known.join(tests, left_on=[_TAIL, _FAMILY], right_on=[_TAIL, "name"], suffix="_declared")
+    pairs = known.with_columns(FAMILY).join(
+        tests, left_on=[_TAIL, "family"], right_on=[_TAIL, "name"], suffix="_declared"
+    )
     own, theirs = ("." + pl.col(name) for name in ("classname", "classname_declared"))
     return pairs.filter(own.str.ends_with(theirs) | theirs.str.ends_with(own)).select(known.columns)
 

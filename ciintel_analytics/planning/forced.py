@@ -46,9 +46,9 @@ def with_unplaced(tests: pl.DataFrame, change: Change, checkout: Checkout) -> pl
     files = unmatched_files(tests, change, checkout) if checkout.repo and change.base else []
     if not (edited := next((path for path in files if checkout.read(change.base or "", path) is not None), None)):
         return tests
-    is_unplaced = ~pl.col("test_key").is_in(held_in(tests, checkout.tracked_files())["test_key"].implode())
+    is_unplaced = pl.col("file").is_null() & GO_TEST.is_null()
     why = pl.lit(f"its report names no file, so it may be in {edited}")
-    return tests.with_columns(forced=pl.coalesce("forced", pl.when(is_unplaced & pl.col("file").is_null()).then(why)))
+    return tests.with_columns(forced=pl.coalesce("forced", pl.when(is_unplaced).then(why)))
 
 
 def with_failing(tests: pl.DataFrame, session: Session, runs: pl.DataFrame, change: Change) -> pl.DataFrame:

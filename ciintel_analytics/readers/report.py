@@ -156,6 +156,10 @@ def numbered(name: str, occurrence: int) -> str:
     return name if occurrence == 1 else f"{name} #{occurrence}"
 
 
+def unnumbered(name: str) -> str:
+    return re.sub(r" #[0-9]+$", "", name)
+
+
 def bounded(attempts: int) -> int:
     if attempts > limits.ATTEMPTS:
         raise ValueError(f"a test claims {attempts:,} retries, and the limit is {limits.ATTEMPTS:,}")

@@ -1,6 +1,5 @@
 """Run a job's tests, and then again those that failed."""
 
-import re
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -20,6 +19,7 @@ from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.model.runs import FAILED_RUNNER, RunError
 from ciintel_analytics.model.secrets import masked, masked_names
 from ciintel_analytics.readers import formats
+from ciintel_analytics.readers.report import unnumbered
 from ciintel_analytics.runners.folder import NO_TESTS, UNFINISHED, Folder
 from ciintel_analytics.runners.process import InterruptedRunError
 from ciintel_analytics.runners.runner import Ending, Job, Named, Runner
@@ -75,7 +75,8 @@ def attempt(runner: Runner, job: Job, folder: Folder, retries: int, sources: Sou
             if (before := state.side) is None or state.fault or failed.is_empty():
                 break
             log.warning("Retry %d of %d: %s.", number, retries, count(len(failed), "failed test"))
-            if (again := driver.again(_as_reported(failed, folder), folder.retry(number))) is None:
+            names = _as_reported(failed, folder)
+            if not names or (again := driver.again(names, folder.retry(number))) is None:
                 break
             spared = before.results.filter(RED).join(failed, on="test_id", how="anti")["test_id"].to_list()
             state = _checked(runner, again, folder, sources, spared)
@@ -168,7 +169,7 @@ def _as_reported(failed: pl.DataFrame, folder: Folder) -> list[Named]:
             )
     if not reported:
         return [Named(*row) for row in failed.select(Named._fields).iter_rows()]
-    wanted = {(classname, re.sub(r" #[0-9]+$", "", name)) for classname, name in failed.select(_NAMES).iter_rows()}
+    wanted = {(classname, unnumbered(name)) for classname, name in failed.select(_NAMES).iter_rows()}
     wanted |= set(failed.select(_NAMES).iter_rows())
     classnames, names, _ = (pl.Series(column, dtype=pl.String) for column in zip(*reported, strict=True))
     stored = (identify(*test, None)[1:3] for test in zip(masked(classnames), masked_names(names), strict=True))

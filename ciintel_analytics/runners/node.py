@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -12,6 +13,7 @@ from typing import TextIO
 
 from ciintel_analytics.model.shares import Share
 from ciintel_analytics.readers import jest
+from ciintel_analytics.readers.report import unnumbered
 from ciintel_analytics.readers.source import Source
 from ciintel_analytics.runners import hooks
 from ciintel_analytics.runners.calls import calls_for
@@ -19,11 +21,9 @@ from ciintel_analytics.runners.process import execute, show
 from ciintel_analytics.runners.runner import Ending, Job, Named, Runner, SkipList, without, worst
 
 _COLOURS = re.compile(rb"\x1b\[[0-9;]*m")
-_NUMBERED = re.compile(r" #[0-9]+$")
-"""Our reader adds this to a title that its file repeats."""
 
 
-class _Driver:
+class _Driver(ABC):
     report: str
     other_failures: re.Pattern[bytes]
     """Beside a failed test, only the output shows these."""
@@ -34,9 +34,9 @@ class _Driver:
         self._job = job
         self._faults: list[str] = []
 
+    @abstractmethod
     def reporting(self, command: Sequence[str], report: Path, is_chosen: bool) -> list[str]:
         """The command with the flags for its report and for the hook."""
-        raise NotImplementedError
 
     def first(self) -> Ending:
         return self._call(self._job.command, self._job.folder / self.report, self._job.share)
@@ -113,15 +113,15 @@ def _either(tests: Sequence[Named]) -> str:
     """A JavaScript pattern for these titles. Reports put ` > ` between a group and its test, and -t may see a space."""
     patterns = set()
     for test in tests:
-        title = _NUMBERED.sub("", test.name).strip()
-        number = f"(?:{test.name[found.start() :]})?" if (found := _NUMBERED.search(test.name)) else ""
-        patterns.add(" (?:> )?".join(map(_escaped, title.split(" > "))) + number + r"\s*")
+        title = unnumbered(test.name)  # the number may be our reader's, for a title that its file repeats
+        number = f"(?:{test.name[len(title) :]})?" if title != test.name else ""
+        patterns.add(" (?:> )?".join(map(_escaped, title.strip().split(" > "))) + number + r"\s*")
     return "|".join(sorted(patterns))
 
 
 def _plain(name: str) -> str:
     """Titles that are alike in this form cannot be told apart by -t, which in Jest heeds no letter case."""
-    return _NUMBERED.sub("", name).replace(" > ", " ").strip().casefold()
+    return unnumbered(name).replace(" > ", " ").strip().casefold()
 
 
 def _escaped(text: str) -> str:
