@@ -1,15 +1,15 @@
 -- Which failures outside any test still stand? A later attempt of the build lifts an error by reporting on the
--- same package or tests, or on the module that a test is named after. Any later attempt lifts the error of a report in
--- which no test ran.
+-- same package or tests, or on the module that did not load, as that job's own re-run does. Any later attempt lifts
+-- the error of a report in which no test ran.
 -- One row per error.
 -- Columns: run_key, scope, message.
 WITH errors AS (
-    SELECT e.part_key, e.scope, e.message, p.run_key, p.build_attempt, p.executed
+    SELECT e.part_key, e.scope, e.message, p.run_key, p.build_attempt, p.executed, p.job
     FROM error_facts AS e
     JOIN parts AS p ON p.part_key = e.part_key
 ),
 later AS (
-    SELECT DISTINCT e.part_key, e.scope, e.executed, p.part_key AS later_part
+    SELECT DISTINCT e.part_key, e.scope, e.executed, p.part_key AS later_part, p.job = e.job AS same_job
     FROM errors AS e
     JOIN parts AS p ON p.run_key = e.run_key AND p.build_attempt > e.build_attempt
 ),
@@ -34,7 +34,9 @@ lifted AS (
     SELECT l.part_key, l.scope
     FROM later AS l
     JOIN reported AS earlier ON earlier.part_key = l.part_key AND earlier.classname = 'pytest'
-    JOIN reported AS again ON again.part_key = l.later_part AND starts_with(again.classname || '.', earlier.name || '.')
+    LEFT JOIN reported AS again
+        ON again.part_key = l.later_part AND starts_with(again.classname || '.', earlier.name || '.')
+    WHERE l.same_job OR again.part_key IS NOT NULL
 )
 SELECT DISTINCT e.run_key, e.scope, e.message
 FROM errors AS e
