@@ -54,7 +54,7 @@ def judge_build(session: Session, build: Side, base: Base, request: Request, cur
             f"No usable history for {run.suite}: no run of the base executed a test. Ingest one that did."
         )
     past = with_golden(session.ask("test_records", base.scope), request.rules)
-    whole_base, past = thinned.heeded(session, base, past)
+    whole_base, past = thinned.heeded(session, base, records.less_loaded(past))
     tests, diff, about_plans = records.with_records(session, build, whole_base, variants, past, request.checkout)
     tests = marked(tests, request.rules, len(current.runs) > 1)
     tests, failures = records.with_evidence(session, tests, base.scope, build, request.checkout)

@@ -107,7 +107,7 @@ def broken_base(tests: pl.DataFrame) -> Iterator[Finding]:
     normal = (pl.col("passes") > 0) & is_recent.fill_null(True) & pl.col("muted").is_null()
     hidden = (RED & pl.col("already_broken")) | (pl.col("lost") & ~RAN)
     counts = tests.group_by("variant", maintain_order=True).agg(
-        usual=(normal & (RAN | hidden)).sum(),
+        usual=(normal & (RAN | hidden)).sum() + pl.col("left_out").first(),
         hidden=(normal & hidden).sum(),
         all_hidden=hidden.filter(RAN & pl.col("muted").is_null()).all(),
         executed=RAN.sum(),

@@ -20,7 +20,7 @@ _FOLLOWED = "SELECT strategy, test_id FROM selection_facts WHERE strategy IN $ow
 
 class Planned(NamedTuple):
     tests: pl.DataFrame
-    """Those that a plan left out are not `expected`. Those of a variant that has a plan are `planned`."""
+    """Those that a plan left out are not `expected`. Each says if its variant is `planned`, and has their count."""
     findings: list[Finding]
 
 
@@ -49,7 +49,9 @@ def under_plans(session: Session, build: Side, tests: pl.DataFrame) -> Planned:
         findings.append(
             Finding("warn", f"A plan left out {count(left_out, 'test')}{of}, so this verdict says nothing of them.")
         )
-    return Planned(tests.with_columns(expected=pl.col("expected") & ~is_out), findings)
+    return Planned(
+        tests.with_columns(expected=pl.col("expected") & ~is_out, left_out=is_out.sum().over("variant")), findings
+    )
 
 
 def _followed(session: Session, build: Side, run: Run) -> pl.DataFrame:

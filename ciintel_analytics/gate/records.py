@@ -18,6 +18,7 @@ from ciintel_analytics.gate.judged import HAD_RUN, RAN, RED
 from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.frames import texts
+from ciintel_analytics.model.identity import LOAD_ERRORS
 from ciintel_analytics.model.runs import ChangedFile, Run
 
 _KEY = ["variant", "test_id"]
@@ -32,6 +33,17 @@ class Recorded(NamedTuple):
     diff: change.Diff | None
     """Given where any test is missing."""
     findings: list[Finding]
+
+
+def less_loaded(records: pl.DataFrame) -> pl.DataFrame:
+    """Less pytest's tests for modules that did not load, where those have loaded since. Such a test never passes."""
+    made_up = records.filter(classname=LOAD_ERRORS, passes=0)
+    if made_up.is_empty():
+        return records
+    running = records.filter(runs_since=0).select("variant", module=pl.col("classname") + ".").unique()
+    loaded = made_up.join(running, on="variant").filter(pl.col("module").str.starts_with(pl.col("name") + "."))
+    over = pl.concat([loaded.select(_KEY), made_up.filter(pl.col("runs_since") > 0).select(_KEY)])
+    return records.join(over, on=_KEY, how="anti", maintain_order="left")
 
 
 def with_records(
@@ -56,6 +68,7 @@ def with_records(
         unsure=False,
         selected=False,
         planned=False,
+        left_out=0,
     )
     tests, findings = planned.under_plans(session, build, tests)
     if len(unmet):
