@@ -27,6 +27,11 @@ def matching(patterns: Iterable[str]) -> pl.Expr:
     return pl.any_horizontal(texts.str.contains(rf"(?:^|\x00)(?:{'|'.join(some)})(?:$|\x00)") for some in alternatives)
 
 
+def in_modules(modules: Iterable[str]) -> pl.Expr:
+    """Whether a row's classname is one of these dotted names, or lies within one."""
+    return pl.any_horizontal(False, *((pl.col("classname") + ".").str.starts_with(f"{module}.") for module in modules))
+
+
 def patterns_of(golden: Golden) -> list[str]:
     return [entry.test if isinstance(entry, Quota) else entry for entry in golden]
 

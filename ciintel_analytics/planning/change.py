@@ -28,7 +28,7 @@ class Change(NamedTuple):
     build: str | None = None
     """CI's name for the build that this job is part of."""
     is_base_build: bool = False
-    """It is CI's build of the default branch, which is where a broken test must be seen to mend."""
+    """It is CI's build of the default branch, where a failing test must be seen to mend."""
     is_given: bool = False
 
 

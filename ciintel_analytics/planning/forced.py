@@ -8,8 +8,11 @@ import polars as pl
 from ciintel_analytics.analysis import thresholds
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
+from ciintel_analytics.gate.completeness import FAMILY
 from ciintel_analytics.git.checkout import Checkout
-from ciintel_analytics.model.patterns import matching, patterns_of
+from ciintel_analytics.model.errors import log
+from ciintel_analytics.model.identity import LOAD_ERRORS
+from ciintel_analytics.model.patterns import in_modules, matching, patterns_of
 from ciintel_analytics.model.settings import Golden
 from ciintel_analytics.planning.change import Change
 from ciintel_analytics.planning.declared import unmatched_files
@@ -52,15 +55,41 @@ def with_unplaced(tests: pl.DataFrame, change: Change, checkout: Checkout) -> pl
 
 
 def with_failing(tests: pl.DataFrame, session: Session, runs: pl.DataFrame, change: Change) -> pl.DataFrame:
-    """Select what has failed on this branch until it passes there, so that another push cannot shake a failure off."""
-    own = runs.filter(~pl.col("mainline"), pl.col("branch").eq_missing(change.branch or ""))
-    own = own.sort(STARTED, "run_order").with_columns(run_order=pl.int_range(pl.len()))
-    own = own.filter(pl.int_range(pl.len(), 0, -1).over("variant") <= thresholds.KNOWN_RUNS)
-    failing = pl.col("broken") & change.is_base_build
-    if len(own):
-        red = session.ask("still_failing", Scope(wanted_runs=own))["test_key"]
-        failing |= pl.col("test_key").is_in(red.implode()) & ~pl.col("broken")
+    """Select what has failed on this branch until it passes there, so that another push cannot shake a failure off.
+
+    A case that the plan does not know stands for its whole test, and a module that did not load for all of its own.
+    """
+    if change.is_base_build:
+        own = runs.filter("mainline", ~pl.col("later"))
+    else:
+        own = runs.filter(~pl.col("mainline"), pl.col("branch").eq_missing(change.branch or "")).sort(
+            STARTED, "run_order"
+        )
+    own = own.with_columns(run_order=pl.int_range(pl.len()))
+    if (own := own.filter(pl.int_range(pl.len(), 0, -1).over("variant") <= thresholds.KNOWN_RUNS)).is_empty():
+        return tests
+    red = session.ask("still_failing", Scope(wanted_runs=own), line_aliases=session.query("SELECT * FROM aliases"))
+    unknown, family = red.join(tests, on="lasting_key", how="anti"), pl.concat_str("classname", FAMILY, separator="\0")
+    failing = pl.col("lasting_key").is_in(red["lasting_key"].implode())
+    failing |= family.is_in(unknown.select(family).to_series().implode())
+    if not change.is_base_build:
+        failing = (failing | in_modules(red.filter(classname=LOAD_ERRORS)["name"])) & ~pl.col("broken")
+    return _with_reason(tests, failing, "failed when it last ran on this branch")
+
+
+def with_unloaded(tests: pl.DataFrame, session: Session, runs: pl.DataFrame) -> pl.DataFrame:
+    """Select everything where a run error cut the base's last run short, since only a full run shows that mended."""
+    usual = pl.col("tests").tail(thresholds.KNOWN_RUNS).max().over("variant")
+    last = runs.filter("mainline", ~pl.col("later")).with_columns(usual=usual).unique("variant", keep="last")
+    cut_short = last.filter(pl.col("tests") < pl.col("usual"))
+    if cut_short.is_empty() or session.ask("run_errors", Scope(wanted_runs=cut_short)).is_empty():
+        return tests
+    log.warning("Every test runs, since a run error cut the base's last run short.")
+    return _with_reason(tests, ~pl.col("selected"), "the base's last run was cut short")
+
+
+def _with_reason(tests: pl.DataFrame, is_needed: pl.Expr, why: str) -> pl.DataFrame:
     return tests.with_columns(
-        selected=pl.col("selected") | failing.any().over("unit"),
-        forced=pl.coalesce("forced", pl.when(failing).then(pl.lit("failed when it last ran on this branch"))),
+        selected=pl.col("selected") | is_needed.any().over("unit"),
+        forced=pl.coalesce("forced", pl.when(is_needed).then(pl.lit(why))),
     )

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import polars as pl
 from msgspec import Struct
 
-from ciintel_analytics.analysis import thresholds
 from ciintel_analytics.analysis.scope import Scope
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.git.checkout import Checkout
@@ -92,7 +91,7 @@ def make_plan(session: Session, wanted: Wanted, change: Change, checkout: Checko
     tests = forced.with_unplaced(tests, change, checkout) if wanted.budget else tests
     lessons = lessons_from(past.past_of(session, runs, every.join(runs, on="run_key", how="anti")), known, bool(paths))
     tests = choosing.ranked(with_chances(tests, lessons, pl.Series(paths, dtype=pl.String)))
-    if len(tests) and wanted.budget and (why := _why_all(session, runs, change, checkout)):
+    if len(tests) and wanted.budget and (why := _why_all(change, checkout)):
         log.warning("Every test runs, since %s. %s", *why)
         wanted, tests = wanted._replace(budget=None), tests.with_columns(reason=pl.lit(f"all run, since {why[0]}"))
     tests, plan_id = _decided(tests, session, wanted, change)
@@ -101,7 +100,7 @@ def make_plan(session: Session, wanted: Wanted, change: Change, checkout: Checko
     # What follows may differ between jobs. It only adds tests, each in a shard that the rest has decided.
     tests = _with_masked(tests.with_columns(agreed=pl.col("shard").is_not_null()))
     if wanted.budget:
-        tests = forced.with_failing(tests, session, every, change)
+        tests = forced.with_unloaded(forced.with_failing(tests, session, every, change), session, every)
     if len(runs) < len(every):
         tests = _with_new(tests, tests_of(every)[1].join(known, on="test_key", how="anti", maintain_order="left"))
     tests = sharding.with_latecomers(_with_new(tests, declared.new_tests(tests, edits, change, checkout)), places)
@@ -139,18 +138,13 @@ def _with_masked(tests: pl.DataFrame) -> pl.DataFrame:
     return tests.with_columns(selected=pl.col("selected") | is_masked, shard=pl.when(~is_masked).then("shard"))
 
 
-def _why_all(session: Session, runs: pl.DataFrame, change: Change, checkout: Checkout) -> tuple[str, str] | None:
+def _why_all(change: Change, checkout: Checkout) -> tuple[str, str] | None:
     """Why a budget cannot apply, and what to do about it."""
     if change.paths is None:
         remedy = "Fetch the base branch and the history back to it (in actions/checkout, set `fetch-depth: 0`)"
         return "git cannot tell which files changed", f"{remedy}, or give --base or --changed."
     if path := runs_all(change.paths, checkout.settings.run_all_on):
         return f"{path} changed", "`run_all_on` in ciintel.toml lists such files."
-    usual = pl.col("tests").tail(thresholds.KNOWN_RUNS).max().over("variant")
-    last = runs.filter("mainline", ~pl.col("later")).with_columns(usual=usual).unique("variant", keep="last")
-    cut_short = last.filter(pl.col("tests") < pl.col("usual"))
-    if len(cut_short) and len(session.ask("run_errors", Scope(wanted_runs=cut_short))):
-        return "a run error cut the base's last run short", "Only a full run can show that mended."
     return None
 
 

@@ -396,8 +396,43 @@ def test_a_budget_on_the_base_neither_loses_tests_nor_keeps_one_broken(history):
 
 def test_the_default_branchs_own_build_runs_its_broken_tests(repo, history, monkeypatch):
     repo.commit({".gitignore": ".ciintel"})
-    history.ingest(story(shop("P" * 6) | {"down": "PFFFFF"}))
-    assert "::down" not in selected(history.plan(budget="10%"))
+    history.ingest(story(shop("P" * 6) | {"down": "PFFFFF", "slow": "PPPPPF"}).pipe(timed, slow=9000))
+    assert selected(history.plan(budget="10%")).isdisjoint({"::down", "::slow"})
     monkeypatch.setenv("BUILDKITE", "true")
     monkeypatch.setenv("BUILDKITE_BUILD_ID", "7")
-    assert "::down" in selected(history.plan(budget="10%"))
+    assert {"::down", "::slow"} <= selected(history.plan(budget="10%"))
+
+
+@pytest.mark.parametrize(
+    ("failed", "owed"),
+    [
+        ("pytest::tests.test_stock", [f"tests.test_stock::test_{verb}" for verb in ("adds", "closes", "opens")]),
+        ("tests.test_stock::test_adds[a new case]", ["tests.test_stock::test_adds"]),
+        ("tests.test_basket::test_adds", ["tests.test_cart::test_adds"]),
+    ],
+)
+def test_a_branchs_failure_is_owed_under_whatever_name_the_plan_knows(project, history, failed, owed):
+    history.ingest(story({failed: "F"}, commits=[project.commit()], first=4, branch="topic"))
+    project.git("switch", "--quiet", "main")
+    project.git("mv", "tests/test_basket.py", "tests/test_cart.py")
+    history.ingest(story({test.replace("basket", "cart"): "P" for test in shop()}, commits=[project.commit()], first=5))
+    project.git("switch", "--quiet", "--force-create", "topic")
+    project.commit()
+    assert sorted(selected(history.plan(budget="1%").filter(reason="failed when it last ran on this branch"))) == owed
+
+
+def test_the_broken_share_of_the_base_is_of_all_its_tests_whatever_a_plan_selects(project, history):
+    down = crowd("PPPFFF", 5, "tests.test_tariff::down")
+    history.ingest(story(crowd("P" * 6, 60) | down, commits=[project.git("rev-parse", "main")] * 6, suite="api"))
+    head = project.commit({"tests/test_tariff.py": ""})
+    chosen = selected(history.plan(budget="12%", suite="api", record=True))
+    current = one_run({test.removeprefix("::"): "PF"["down" in test] for test in chosen}, suite="api")
+    assert (len(chosen), history.gate(current=current.with_columns(commit_sha=pl.lit(head))).outcome) == (7, "pass")
+
+
+@pytest.mark.parametrize(("since", "outcome"), [("F", "pass"), ("-", "regression")])
+def test_an_import_error_that_the_base_has_mended_excuses_none(history, since, outcome):
+    stock = {f"tests.test_stock::test_{verb}": "PPP-" + "-P"[since == "-"] for verb in ("opens", "closes", "adds")}
+    history.ingest(story(shop("P" * 5) | stock | {"pytest::tests.test_stock": "---F" + since}))
+    current = one_run({test: "P" for test in shop() if test not in stock} | {"pytest::tests.test_stock": "F"})
+    assert history.gate(current=current).outcome == outcome

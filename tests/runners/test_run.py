@@ -320,3 +320,25 @@ def test_a_rerun_settles_an_import_error_and_the_change_that_mends_one_passes(tm
     history.ingest("out/2/1")
     mended = ran("3", text, budget="1%", changed=[], gate=True)
     assert (mended.gate.outcome, len(mended.results)) == ("pass", 3)
+
+
+def test_a_rerun_of_one_shard_settles_its_import_error_and_shards_run_all_to_mend_one(tmp_path, history):
+    project = Pytest(tmp_path, {"cart": ["a", "b"], "tax": ["c", "d"]})
+    path, text = project.source("tax", ["c", "d"])
+    history.ingest(history.run(project.command, reports="out/0").reports, started_at="2026-03-01T01:00Z")
+    project.repo.commit()
+    other = 3 - history.plan(shards=2).filter(file=path)["shard"][0]
+
+    def ran(shard, attempt, content, run="1", **flags):
+        write(path, content)
+        facts = {"run": run, "attempt": str(attempt)}
+        return history.run(
+            project.command, shards=2, shard=shard, reports=f"out/{run}/{shard}-{attempt}", metadata=facts, **flags
+        )
+
+    assert [bool(ran(*job)) for job in ((3 - other, 1, text), (other, 1, "import nowhere"))] == [True, False]
+    assert history.gate(current="out/1").outcome == "regression"
+    assert (bool(ran(other, 2, text)), history.gate(current="out/1").outcome) == (True, "pass")
+    history.ingest("out/1/*-1")
+    project.repo.commit()
+    assert sum(len(ran(shard, 1, text, "2", budget="1%").results) for shard in (1, 2)) == 4
