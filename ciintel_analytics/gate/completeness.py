@@ -9,10 +9,9 @@ import polars as pl
 from ciintel_analytics.analysis import thresholds
 from ciintel_analytics.analysis.session import Session
 from ciintel_analytics.gate.change import Diff
-from ciintel_analytics.gate.judged import RAN, RED
+from ciintel_analytics.gate.judged import IS_MADE_UP, RAN, RED
 from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.git.checkout import Checkout
-from ciintel_analytics.model.identity import LOAD_ERRORS
 from ciintel_analytics.model.patterns import LABEL
 from ciintel_analytics.model.phrases import count, listed
 from ciintel_analytics.model.runs import ChangedFile
@@ -62,8 +61,7 @@ def missing_suites(session: Session, base_runs: pl.DataFrame, judged: Collection
 
 def missing_tests(tests: pl.DataFrame, known: Explanations) -> Iterator[Finding]:
     """`tests` has a row for each that ran or is `expected`."""
-    is_made_up = (pl.col("classname") == LOAD_ERRORS) & (pl.col("passes").fill_null(0) == 0)
-    absent = pl.col("expected") & ~RAN & pl.col("muted").is_null() & ~is_made_up
+    absent = pl.col("expected") & ~RAN & pl.col("muted").is_null() & ~IS_MADE_UP
     places = tests.with_columns(FAMILY, absent=absent).filter(pl.col("absent").any().over(_PLACE))
     places = (
         places.with_columns(family_ran=RAN.any().over(*_PLACE, "family"))

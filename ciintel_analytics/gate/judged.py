@@ -8,6 +8,7 @@ import polars as pl
 from ciintel_analytics.gate.rules import Rules
 from ciintel_analytics.gate.verdict import IN_QUOTA
 from ciintel_analytics.model.errors import CiintelError
+from ciintel_analytics.model.identity import LOAD_ERRORS
 from ciintel_analytics.model.patterns import LABEL, covered_by, matching, quota_under
 
 _PLACE = ("suite", "variant", "classname")
@@ -16,6 +17,8 @@ RED = pl.col("status").is_in(["failed", "error"]).fill_null(False)
 WAS_RED = pl.col("baseline_status").is_in(["failed", "error"]).fill_null(False)
 RAN = (pl.col("status") != "skipped").fill_null(False)
 HAD_RUN = (pl.col("baseline_status") != "skipped").fill_null(False)
+IS_MADE_UP = (pl.col("classname") == LOAD_ERRORS) & (pl.col("passes").fill_null(0) == 0)
+"""pytest reports a module that did not load as a test, which never passes."""
 PASSED_TRIALS = pl.col("trials") - pl.col("failed_trials")
 MOSTLY_REPEATED = (pl.col("past_trials") > pl.col("own_runs")).mean() > 0.5
 """Whether most of the tests have had several trials in a run of the base."""

@@ -14,11 +14,10 @@ from ciintel_analytics.analysis.side import Side
 from ciintel_analytics.gate import change, planned
 from ciintel_analytics.gate.base import Base
 from ciintel_analytics.gate.completeness import COMES_AND_GOES, FAMILY, IS_PARTIAL
-from ciintel_analytics.gate.judged import HAD_RUN, RAN, RED
+from ciintel_analytics.gate.judged import HAD_RUN, IS_MADE_UP, RAN, RED
 from ciintel_analytics.gate.policy import Finding
 from ciintel_analytics.git.checkout import Checkout
 from ciintel_analytics.model.frames import texts
-from ciintel_analytics.model.identity import LOAD_ERRORS
 from ciintel_analytics.model.runs import ChangedFile, Run
 
 _KEY = ["variant", "test_id"]
@@ -36,8 +35,8 @@ class Recorded(NamedTuple):
 
 
 def less_loaded(records: pl.DataFrame) -> pl.DataFrame:
-    """Less pytest's tests for modules that did not load, where those have loaded since. Such a test never passes."""
-    made_up = records.filter(classname=LOAD_ERRORS, passes=0)
+    """Less pytest's tests for modules that did not load, where those have loaded since."""
+    made_up = records.filter(IS_MADE_UP)
     if made_up.is_empty():
         return records
     running = records.filter(runs_since=0).select("variant", module=pl.col("classname") + ".").unique()
