@@ -7,9 +7,9 @@ from typing import Annotated
 
 from typer import Option
 
+import ciintel_analytics
 from ciintel_analytics.cli.options import pair
 from ciintel_analytics.model.errors import log
-lazy import ciintel_analytics
 lazy from ciintel_analytics.ci.metadata import metadata as collect
 lazy from ciintel_analytics.planning import edited
 lazy from ciintel_analytics.render.selection import publish

@@ -1,7 +1,7 @@
 """The commands that list rows."""
 
+import sys
 from typing import Annotated, Literal
-lazy import sys
 
 from typer import Argument, Option
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from ciintel_analytics.cli.options import Repo, open_history
+from ciintel_analytics.model.errors import CiintelError
 lazy from ciintel_analytics.cli.output import say
-lazy from ciintel_analytics.model.errors import CiintelError
 
 
 def init(

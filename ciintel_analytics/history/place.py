@@ -18,7 +18,6 @@ from ciintel_analytics.model.errors import CiintelError
 from ciintel_analytics.model.progress import Progress, silent
 from ciintel_analytics.model.runs import Run
 lazy from ciintel_analytics.store import access, writer
-lazy from ciintel_analytics.store.access import NoStoreError
 lazy from ciintel_analytics.store.export.merging import held_of
 lazy from ciintel_analytics.store.export.survey import NoExportError
 lazy from ciintel_analytics.store.export.writing import write_export
@@ -85,7 +84,7 @@ class Place(Struct, frozen=True):
         with ExitStack() as stack:
             try:
                 session = stack.enter_context(self.open(checkout))
-            except NoStoreError, NoExportError:
+            except access.NoStoreError, NoExportError:
                 session = stack.enter_context(empty())
             yield session
 
